@@ -1,0 +1,125 @@
+#include "analysis/summary.h"
+
+#include <string.h>
+
+#include "analysis/essential.h"
+
+/* A chain of callers that only pass the time on gets this many rows, the innermost. */
+enum {
+    MOST_PASSING_ROWS = 3,
+};
+#define LEAST_SHARE 0.005
+
+typedef struct {
+    FunctionCost cost;
+    const Tally *last_counted;
+} Row;
+
+static Row *row_for(Summary *summary, GHashTable *rows, const Frame *frame)
+{
+    Row *row = g_hash_table_lookup(rows, frame->function);
+    if (!row) {
+        row = g_new(Row, 1);
+        *row = (Row){.cost = {.function = frame->function, .example = frame, .depth = G_MAXUINT}};
+        g_hash_table_insert(rows, (void *)frame->function, row);
+        g_ptr_array_add(summary->functions, row);
+    }
+    return row;
+}
+
+static void add_tally(Summary *summary, GHashTable *rows, const Tally *tally, SummaryFlags flags)
+{
+    const Sample *sample = tally->sample;
+    Amount running = sample->state == THREAD_RUNNING ? tally->amount : (Amount){0};
+    amount_add(&summary->all, tally->amount);
+    amount_add(&summary->running, running);
+    g_autoptr(GPtrArray) frames =
+        flags & SUMMARY_ESSENTIAL_FRAMES ? essential_frames(sample) : stack_frames(sample->stack);
+    for (unsigned i = 0; i < frames->len; i++) {
+        Row *row = row_for(summary, rows, frames->pdata[i]);
+        row->cost.depth = MIN(row->cost.depth, frames->len - 1 - i);
+        if (i == 0)
+            amount_add(&row->cost.self, tally->amount);
+        if (row->last_counted == tally)
+            continue;
+        row->last_counted = tally;
+        amount_add(&row->cost.total, tally->amount);
+        amount_add(&row->cost.running, running);
+    }
+}
+
+static int by_total(const void *left, const void *right)
+{
+    const FunctionCost *a = *(void *const *)left, *b = *(void *const *)right;
+    if (a->total.ns != b->total.ns)
+        return a->total.ns > b->total.ns ? -1 : 1;
+    if (a->depth != b->depth)
+        return a->depth < b->depth ? -1 : 1;
+    return strcmp(a->function->name, b->function->name);
+}
+
+static int by_self(const void *left, const void *right)
+{
+    const FunctionCost *a = *(void *const *)left, *b = *(void *const *)right;
+    return (a->self.ns < b->self.ns) - (a->self.ns > b->self.ns);
+}
+
+Summary *summary_new(const GArray *tallies, SummaryFlags flags)
+{
+    Summary *summary = g_new0(Summary, 1);
+    summary->functions = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < tallies->len; i++) {
+        const Tally *tally = &g_array_index(tallies, Tally, i);
+        if (!(flags & SUMMARY_RUNNING_ONLY) || tally->sample->state == THREAD_RUNNING)
+            add_tally(summary, rows, tally, flags);
+    }
+    g_ptr_array_sort(summary->functions, by_total);
+    return summary;
+}
+
+void summary_free(Summary *summary)
+{
+    g_ptr_array_unref(summary->functions);
+    g_free(summary);
+}
+
+/* Whether enough rows below this one have much the same total to tell its story. */
+static bool only_passes_time_on(const Summary *summary, unsigned index)
+{
+    const GPtrArray *functions = summary->functions;
+    const FunctionCost *cost = functions->pdata[index];
+    if (amount_share(cost->self, summary->all) >= LEAST_SHARE ||
+        index + MOST_PASSING_ROWS >= functions->len)
+        return false;
+    const FunctionCost *later = functions->pdata[index + MOST_PASSING_ROWS];
+    return amount_share(later->total, cost->total) > 0.99;
+}
+
+static void pick(GPtrArray *rows, FunctionCost *cost)
+{
+    if (!g_ptr_array_find(rows, cost, NULL))
+        g_ptr_array_add(rows, cost);
+}
+
+GPtrArray *summary_pick_rows(const Summary *summary, unsigned limit)
+{
+    GPtrArray *rows = g_ptr_array_new();
+    g_autoptr(GPtrArray) leaves = g_ptr_array_new();
+    g_ptr_array_extend(leaves, summary->functions, NULL, NULL);
+    g_ptr_array_sort(leaves, by_self);
+    for (unsigned i = 0; i < MIN(leaves->len, limit / 2); i++) {
+        FunctionCost *cost = leaves->pdata[i];
+        if (amount_share(cost->self, summary->all) >= LEAST_SHARE)
+            pick(rows, cost);
+    }
+    bool all_fit = summary->functions->len <= limit;
+    for (unsigned i = 0; i < summary->functions->len && rows->len < limit; i++) {
+        FunctionCost *cost = summary->functions->pdata[i];
+        if (all_fit || (amount_share(cost->total, summary->all) >= LEAST_SHARE &&
+                        !only_passes_time_on(summary, i)))
+            pick(rows, cost);
+    }
+    g_ptr_array_sort(rows, by_total);
+    return rows;
+}

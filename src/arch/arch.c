@@ -1,0 +1,24 @@
+#include "arch/arch.h"
+
+#include <elf.h>
+#include <glib.h>
+
+static const Arch *const descriptors[] = {&arch_x86_64};
+
+const Arch *arch_for_elf(unsigned machine, unsigned elf_class)
+{
+    unsigned word_size = elf_class == ELFCLASS64 ? 8 : 4;
+    for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)
+        if (descriptors[i]->elf_machine == machine && descriptors[i]->word_size == word_size)
+            return descriptors[i];
+    return NULL;
+}
+
+const Arch *arch_native(void)
+{
+#if defined(__x86_64__)
+    return &arch_x86_64;
+#else
+#error "stackshot has no descriptor for this processor"
+#endif
+}

@@ -1,0 +1,95 @@
+/* What differs by processor, as one descriptor each. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    ARCH_MAX_REGISTERS = 33,
+    ARCH_MAX_REGSET_WORDS = 64,
+    SYSCALL_ARGUMENT_COUNT = 6,
+    NO_SYSCALL = -1,
+};
+
+/* General registers by DWARF number. A sleeping thread or an outer frame has only some. */
+typedef struct {
+    uint64_t pc;
+    uint64_t known; /* one bit per register */
+    uint64_t value[ARCH_MAX_REGISTERS];
+} Registers;
+
+/* The kernel's NT_PRSTATUS register set, which only a descriptor can interpret. */
+typedef struct {
+    uint64_t words[ARCH_MAX_REGSET_WORDS];
+} Regset;
+
+typedef struct {
+    long number; /* NO_SYSCALL outside a system call */
+    uint64_t args[SYSCALL_ARGUMENT_COUNT];
+} Syscall;
+
+/* Machine code and the address of its first byte. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t address;
+} Code;
+
+/* A frame's shape at one instruction. Depths are bytes below the canonical frame address. */
+typedef struct {
+    int32_t sp_depth;       /* only a lower bound if sp_varies */
+    int32_t fp_depth;       /* where the frame pointer points; 0 if it is not set up */
+    int32_t saved_fp_depth; /* where the caller's frame pointer is; 0 if still in its register */
+    bool sp_varies;         /* alloca, a variable-length array or a realigned stack */
+} FrameLayout;
+
+typedef struct {
+    const char *name;
+    uint16_t elf_machine;
+    unsigned word_size;
+    unsigned register_count;
+    unsigned sp, fp;
+    uint64_t preserved_registers; /* those that a callee must restore, one bit each */
+    unsigned red_zone;            /* bytes below sp that a function may use */
+    size_t regset_size;
+    unsigned syscall_argument_registers[SYSCALL_ARGUMENT_COUNT];
+
+    /* Decodes a stopped thread's registers, and the system call that it is leaving, if any. */
+    void (*read_regset)(const Regset *regset, Registers *registers, Syscall *call, long *result);
+    /* Changes the result of the system call that a stopped thread is leaving. */
+    void (*set_syscall_result)(Regset *regset, long result);
+    /* Returns a static name, or NULL for a number that this build does not know. */
+    const char *(*syscall_name)(long number);
+    /* Returns the number of the system call made by the end of `code`, or NO_SYSCALL. */
+    long (*syscall_ending)(Code code);
+    /* Follows `function` to the instruction that `pc` is in. False if no path leads there. */
+    bool (*trace_frame)(Code function, uint64_t pc, FrameLayout *layout);
+    /* Whether `code` ends with a call. `callee` gets its target, or 0 if it is indirect. */
+    bool (*ends_with_call)(Code code, uint64_t *callee);
+} Arch;
+
+extern const Arch arch_x86_64;
+
+/* The processor that this build of stackshot runs on. */
+const Arch *arch_native(void);
+
+/* Returns the descriptor for an ELF header's e_machine and class, or NULL if there is none. */
+const Arch *arch_for_elf(unsigned machine, unsigned elf_class);
+
+static inline bool registers_has(const Registers *registers, uint64_t number)
+{
+    return number < ARCH_MAX_REGISTERS && (registers->known >> number & 1);
+}
+
+static inline void registers_set(Registers *registers, unsigned number, uint64_t value)
+{
+    registers->value[number] = value;
+    registers->known |= UINT64_C(1) << number;
+}
+
+/* Whether both have the same program counter and stack pointer. */
+static inline bool registers_same_place(const Arch *arch, const Registers *a, const Registers *b)
+{
+    return a->pc == b->pc && a->value[arch->sp] == b->value[arch->sp];
+}

@@ -1,0 +1,18 @@
+/* The commands, one file each. Each returns stackshot's exit status. */
+#pragma once
+
+#include "cli/options.h"
+
+enum {
+    EXIT_USAGE = 2,
+    /* With a launched program, whose own statuses must stay apart from ours. */
+    EXIT_RUN_FAILURE = 125,
+    EXIT_NOT_RUNNABLE = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNAL_BASE = 128,
+};
+
+int command_attach(const Options *options);
+int command_run(const Options *options);
+int command_help(void);
+int command_version(void);

@@ -1,0 +1,53 @@
+#include <stdlib.h>
+
+#include "cli/commands.h"
+
+static const char help[] =
+    "stackshot shows why a process is slow or stuck. It catches all its threads at one\n"
+    "instant, at random moments, and prints their stacks and what they add up to.\n"
+    "\n"
+    "Usage:\n"
+    "  stackshot [OPTIONS] -p PID                sample a running process\n"
+    "  stackshot run [OPTIONS] -- PROGRAM ARGS   sample a program from start to exit\n"
+    "\n"
+    "Sampling (any two of -n, -r and -d fix the third):\n"
+    "  -p, --pid PID          the process, or any thread of it\n"
+    "  -n, --samples N        take N snapshots (default 10, at 10 a second)\n"
+    "  -r, --rate HZ          snapshots a second; alone, until Ctrl-C\n"
+    "  -d, --duration TIME    2, 1.5s, 200ms or 5m; alone, at 100 a second\n"
+    "      --children         sample descendants too (the default for run)\n"
+    "      --no-children      sample the one process only\n"
+    "      --stop WHICH       interrupt the threads that are running (default), or all\n"
+    "\n"
+    "Report:\n"
+    "      --show N|all       print N snapshots, drawn at random (default 20)\n"
+    "  -a, --all-threads      print every thread in full, and count the idle ones\n"
+    "  -o, --output FILE      write to FILE (- is standard output); may be repeated\n"
+    "  -f, --format NAME      text, json or folded (default: by FILE's extension)\n"
+    "\n"
+    "  -h, --help             print this help\n"
+    "  -V, --version          print the version\n"
+    "\n"
+    "Examples:\n"
+    "  stackshot -p 4312                        what is it doing?\n"
+    "  stackshot -p 4312 -n 1 -a                every thread's whole stack, now\n"
+    "  stackshot -p 4312 -d 10 --show 3         where do ten seconds go?\n"
+    "  stackshot -p 4312 -d 10 -o app.folded    the same, for a flame graph\n"
+    "  stackshot run -- make -j2                a build, and all that it starts\n"
+    "\n"
+    "The manual is: man stackshot\n";
+
+static int print(const char *text)
+{
+    return fputs(text, stdout) < 0 || fflush(stdout) != 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int command_help(void)
+{
+    return print(help);
+}
+
+int command_version(void)
+{
+    return print("stackshot " STACKSHOT_VERSION "\n");
+}

@@ -1,0 +1,38 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+/* If a standard stream is closed, the next file opened would take its place and get its output. */
+static void plug_closed_streams(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
+int main(int argc, char **argv)
+{
+    plug_closed_streams();
+    g_autoptr(GError) error = NULL;
+    g_auto(Options) options = {0};
+    if (!options_parse(&options, argc, argv, &error)) {
+        print_error(error);
+        return EXIT_USAGE;
+    }
+    switch (options.command) {
+    case COMMAND_HELP:
+        return command_help();
+    case COMMAND_VERSION:
+        return command_version();
+    case COMMAND_RUN:
+        return command_run(&options);
+    case COMMAND_ATTACH:
+        break;
+    }
+    return command_attach(&options);
+}

@@ -1,0 +1,29 @@
+/* The command line. */
+#pragma once
+
+#include "output/format.h"
+#include "sampler/sampler.h"
+
+typedef enum {
+    COMMAND_ATTACH,
+    COMMAND_RUN,
+    COMMAND_HELP,
+    COMMAND_VERSION,
+} Command;
+
+typedef struct {
+    Command command;
+    pid_t pid;
+    char **program; /* for COMMAND_RUN; points into argv */
+    Plan plan;
+    StopMode stop_mode;
+    bool children;
+    ReportOptions report;
+    const Format *format; /* NULL unless it was given */
+    GPtrArray *outputs;   /* const char: paths, which point into argv */
+} Options;
+
+/* Returns false, with a USAGE_ERROR, on a mistake. Clear `options` either way. */
+bool options_parse(Options *options, int argc, char **argv, GError **error);
+void options_clear(Options *options);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)

@@ -1,0 +1,120 @@
+/* stackshot run -- PROGRAM */
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/outputs.h"
+#include "cli/signals.h"
+#include "cli/terminal.h"
+#include "target/clock.h"
+#include "target/error.h"
+
+/* After Ctrl-C the program gets this long to say its last words before the report starts. */
+#define GRACE_NS NS_PER_SECOND
+/* One that cannot be sampled may only be on its way out. */
+#define EXIT_WAIT_NS (100 * NS_PER_MS)
+
+typedef struct {
+    pid_t pid;
+    const Signals *signals;
+    bool ended;
+    int status; /* as stackshot's own exit status */
+} Child;
+
+/*
+ * Waits until the child has ended or `deadline` has passed. Signals sent to stackshot alone are
+ * passed on, since it stands in for the program; a terminal's have reached both already.
+ */
+static void await_child(Child *child, int64_t deadline)
+{
+    sigset_t awaited = child->signals->ending;
+    sigaddset(&awaited, SIGCHLD);
+    int status;
+    while (!child->ended) {
+        if (waitpid(child->pid, &status, WNOHANG) == child->pid && !WIFSTOPPED(status)) {
+            child->ended = true;
+            child->status =
+                WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+            return;
+        }
+        if (clock_now() >= deadline)
+            return;
+        siginfo_t info;
+        struct timespec timeout = clock_timespec(MIN(deadline - clock_now(), 3600 * NS_PER_SECOND));
+        int number = sigtimedwait(&awaited, &info, &timeout);
+        if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL && info.si_pid != child->pid)
+            kill(child->pid, number);
+    }
+}
+
+static bool has_pending_signal(const Signals *signals)
+{
+    struct pollfd event = {.fd = signals->fd, .events = POLLIN};
+    return poll(&event, 1, 0) > 0;
+}
+
+static Profile *sample_child(const Options *options, Child *child, GError **error)
+{
+    g_autoptr(Target) target = target_new(child->pid, options->children, error);
+    if (!target) {
+        await_child(child, clock_now() + EXIT_WAIT_NS);
+        if (!child->ended || !g_error_matches(*error, TARGET_ERROR, TARGET_ERROR_ENDED))
+            return NULL;
+        g_clear_error(error);
+        Profile *profile = profile_new();
+        profile->pid = child->pid;
+        return profile;
+    }
+    SamplerOptions sampling = {options->plan, options->stop_mode, child->signals->fd, NULL, NULL};
+    g_autoptr(Sampler) sampler = sampler_new(target, &sampling);
+    if (!sampler_run(sampler, error))
+        return NULL;
+    if (has_pending_signal(child->signals))
+        await_child(child, clock_now() + GRACE_NS);
+    return sampler_finish(sampler);
+}
+
+static bool report_on_child(const Options *options, Child *child, Outputs *outputs)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Profile) profile = sample_child(options, child, &error);
+    if (!profile) {
+        print_error(error);
+        return false;
+    }
+    g_autofree char *name = g_path_get_basename(options->program[0]);
+    if (!profile->program)
+        profile->program = profile_string(profile, name);
+    if (profile->snapshots->len == 0)
+        profile_add_note(profile, "The program ended before the first snapshot. Give it more to "
+                                  "do, or sample faster, as with --rate 1000.");
+    return outputs_write(outputs, profile, options->report);
+}
+
+static int launch_failure_status(const GError *error)
+{
+    if (g_error_matches(error, TARGET_ERROR, TARGET_ERROR_COMMAND_NOT_FOUND))
+        return EXIT_NOT_FOUND;
+    if (g_error_matches(error, TARGET_ERROR, TARGET_ERROR_COMMAND_NOT_RUNNABLE))
+        return EXIT_NOT_RUNNABLE;
+    return EXIT_RUN_FAILURE;
+}
+
+int command_run(const Options *options)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Outputs) outputs = outputs_open(options, stderr, &error);
+    g_auto(Signals) signals;
+    signals_take_over(&signals);
+    Child child = {.signals = &signals};
+    if (outputs)
+        child.pid = launch_program(options->program, &signals.inherited, &error);
+    if (!child.pid) {
+        print_error(error);
+        return launch_failure_status(error);
+    }
+    bool reported = report_on_child(options, &child, outputs);
+    await_child(&child, INT64_MAX);
+    return reported ? child.status : EXIT_RUN_FAILURE;
+}

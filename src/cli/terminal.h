@@ -1,0 +1,15 @@
+/* Talking to the user: errors, the progress line, and how text should look. */
+#pragma once
+
+#include "output/format.h"
+
+/* Prints the cause, and under it the remedy, on standard error. */
+void print_error(const GError *error);
+
+/* Colour and the terminal's width if `file` is a terminal; otherwise plain, at 100 columns. */
+Style style_for(FILE *file);
+
+/* Whether standard error is a terminal that a progress line may be drawn on. */
+bool progress_is_wanted(void);
+void progress_show(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void progress_clear(void);

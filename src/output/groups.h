@@ -1,0 +1,33 @@
+/* Threads that are doing the same thing, and the words for them. */
+#pragma once
+
+#include "output/page.h"
+#include "output/trail.h"
+
+typedef struct {
+    const Thread *thread;
+    const Sample *sample;
+} Member;
+
+typedef struct {
+    Trail *trail;
+    GArray *members; /* Member */
+} Group;
+
+/* Returns an empty array of Group that frees them. */
+GPtrArray *groups_new(void);
+/* Puts the thread into the group that has its trail and activity, or into a new one. */
+void groups_add(GPtrArray *groups, Trail *trail, Member member);
+/* Running threads first, then those that are held up, then the larger groups. */
+void groups_sort(GPtrArray *groups);
+
+/* Whether print_activity would say the same of both. */
+bool samples_act_alike(const Sample *a, const Sample *b);
+
+/* The sample of the first member, which stands for all. */
+const Sample *group_sample(const Group *group);
+
+/* Prints who they are, as "4315 worker-2" or "5 threads (worker-0, worker-1, …)". */
+void print_members(Page *page, const Member *members, unsigned count, bool name_process);
+/* Prints what they are doing, as "running" or "asleep in poll". */
+void print_activity(Page *page, const Sample *sample);

@@ -1,0 +1,153 @@
+/* The JSON document. Its fields are a contract: add to them, but never change one. */
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "analysis/caveats.h"
+#include "analysis/summary.h"
+#include "output/format.h"
+
+enum {
+    JSON_VERSION = 1,
+};
+
+static json_t *address_json(uint64_t address)
+{
+    return json_sprintf("0x%" PRIx64, address);
+}
+
+static json_t *frame_json(const Frame *frame)
+{
+    const Function *function = frame->function;
+    const Location *location = frame->location;
+    return json_pack("{s:s?, s:s?, s:o?, s:b, s:s?, s:o, s:o?, s:s, s:s?, s:n}",               //
+                     "function", function->has_symbol ? function->name : NULL,                 //
+                     "file", frame->file,                                                      //
+                     "line", frame->line ? json_integer(frame->line) : NULL,                   //
+                     "inlined", frame->inlined,                                                //
+                     "module", function->module,                                               //
+                     "address", address_json(location->address),                               //
+                     "offset", function->module ? address_json(location->module_address) : NULL, //
+                     "unwound_by", unwind_method_name(location->unwound_by),                   //
+                     "source", frame->source,                                                  //
+                     "args");
+}
+
+static json_t *frames_json(const Stack *stack)
+{
+    json_t *array = json_array();
+    g_autoptr(GPtrArray) frames = stack_frames(stack);
+    for (unsigned i = 0; i < frames->len; i++)
+        json_array_append_new(array, frame_json(frames->pdata[i]));
+    return array;
+}
+
+static json_t *wait_json(const Wait *wait)
+{
+    return wait ? json_pack("{s:s, s:n, s:[]}", "kind", wait_kind_name(wait->kind), "object",
+                            "holders")
+                : NULL;
+}
+
+static json_t *thread_json(const Thread *thread, const Sample *sample)
+{
+    return json_pack("{s:i, s:i, s:s, s:s, s:s, s:s?, s:b, s:s?, s:o?, s:o}", //
+                     "pid", thread->pid,                                      //
+                     "tid", thread->tid,                                      //
+                     "name", sample->thread_name,                             //
+                     "program", sample->program,                              //
+                     "state", thread_state_name(sample->state),               //
+                     "syscall", sample->syscall,                              //
+                     "complete", sample->stack_end == STACK_COMPLETE,         //
+                     "incomplete_reason", stack_end_reason(sample->stack_end), //
+                     "wait", wait_json(sample->wait),                         //
+                     "frames", frames_json(sample->stack));
+}
+
+static json_t *snapshot_json(const Profile *profile, unsigned index)
+{
+    json_t *threads = json_array();
+    for (unsigned i = 0; i < profile->threads->len; i++) {
+        const Sample *sample = thread_sample_at(profile->threads->pdata[i], index);
+        if (sample)
+            json_array_append_new(threads, thread_json(profile->threads->pdata[i], sample));
+    }
+    const Snapshot *snapshot = profile_snapshot(profile, index);
+    return json_pack("{s:i, s:I, s:I, s:I, s:b, s:o}",             //
+                     "number", index + 1,                          //
+                     "time_ns", (json_int_t)snapshot->time_ns,     //
+                     "pause_ns", (json_int_t)snapshot->pause_ns,   //
+                     "weight_ns", (json_int_t)snapshot->weight_ns, //
+                     "torn", snapshot->torn,                       //
+                     "threads", threads);
+}
+
+static json_t *cost_json(const FunctionCost *cost)
+{
+    return json_pack("{s:s, s:s?, s:I, s:I, s:I, s:I, s:I, s:n}",   //
+                     "function", cost->function->name,              //
+                     "module", cost->function->module,              //
+                     "self", (json_int_t)cost->self.samples,        //
+                     "total", (json_int_t)cost->total.samples,      //
+                     "running", (json_int_t)cost->running.samples,  //
+                     "self_ns", (json_int_t)cost->self.ns,          //
+                     "total_ns", (json_int_t)cost->total.ns,        //
+                     "calls");
+}
+
+static json_t *summary_json(const Report *report)
+{
+    g_autoptr(Summary) summary = summary_new(report->tallies, SUMMARY_EVERY_FRAME);
+    json_t *functions = json_array();
+    for (unsigned i = 0; i < summary->functions->len; i++)
+        json_array_append_new(functions, cost_json(summary->functions->pdata[i]));
+    json_t *idle = json_array();
+    for (unsigned i = 0; i < report->idle->len; i++)
+        json_array_append_new(idle, json_integer(((const Thread *)report->idle->pdata[i])->tid));
+    PauseTimes pauses = report_pause_times(report);
+    return json_pack("{s:i, s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:o}",        //
+                     "snapshots", report->profile->snapshots->len,           //
+                     "samples", (json_int_t)summary->all.samples,            //
+                     "running", (json_int_t)summary->running.samples,        //
+                     "total_ns", (json_int_t)summary->all.ns,                //
+                     "duration_ns", (json_int_t)report->profile->duration_ns, //
+                     "median_pause_ns", (json_int_t)pauses.median_ns,        //
+                     "longest_pause_ns", (json_int_t)pauses.longest_ns,      //
+                     "idle_tids", idle,                                      //
+                     "functions", functions);
+}
+
+static json_t *notes_json(const Report *report)
+{
+    json_t *notes = json_array();
+    g_autoptr(GPtrArray) caveats = report_caveats(report);
+    for (unsigned i = 0; i < caveats->len; i++)
+        json_array_append_new(notes, json_string(caveats->pdata[i]));
+    return notes;
+}
+
+/* Takes over `value`. ASCII only, so that the target's text cannot drive a terminal. */
+static void write_after(FILE *file, const char *prefix, json_t *value)
+{
+    fputs(prefix, file);
+    json_dumpf(value, file, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_decref(value);
+}
+
+/* One snapshot at a time, since --show all can be far larger than the profile. */
+static void write_json(const Report *report, Style style G_GNUC_UNUSED, FILE *file)
+{
+    const Profile *profile = report->profile;
+    write_after(file, "{\"version\": ", json_integer(JSON_VERSION));
+    write_after(file, ", \"pid\": ", json_integer(profile->pid));
+    write_after(file, ", \"program\": ", json_pack("s?", profile->program));
+    fputs(",\n\"snapshots\": [", file);
+    for (unsigned i = 0; i < report->shown->len && !ferror(file); i++)
+        write_after(file, i ? ",\n" : "\n",
+                    snapshot_json(profile, g_array_index(report->shown, unsigned, i)));
+    write_after(file, "],\n\"summary\": ", summary_json(report));
+    write_after(file, ",\n\"notes\": ", notes_json(report));
+    write_after(file, ",\n\"findings\": ", json_array());
+    fputs("}\n", file);
+}
+
+const Format json_format = {"json", ".json", write_json};

@@ -1,0 +1,58 @@
+#include "output/page.h"
+
+#include "output/words.h"
+
+static const char *const ink_codes[] = {
+    [INK_HEADING] = "1",  [INK_FAINT] = "2",  [INK_RUNNING] = "32",
+    [INK_WAITING] = "33", [INK_PLACE] = "36", [INK_WARNING] = "31",
+};
+
+void page_print(Page *page, Ink ink, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *text = printable(raw);
+    if (!text[0])
+        return;
+    fprintf(page->file, "%*s", (int)page->padding, "");
+    if (page->style.colour && ink != INK_PLAIN)
+        fprintf(page->file, "\033[%sm%s\033[0m", ink_codes[ink], text);
+    else
+        fputs(text, page->file);
+    page->padding = 0;
+    page->column += display_width(text);
+}
+
+void page_tab(Page *page, unsigned column)
+{
+    unsigned spaces = column > page->column ? column - page->column : page->column > 0;
+    page->padding += spaces;
+    page->column += spaces;
+}
+
+void page_end_line(Page *page)
+{
+    fputc('\n', page->file);
+    page->column = page->padding = 0;
+}
+
+unsigned page_room(const Page *page)
+{
+    return page->style.width - MIN(page->column, page->style.width);
+}
+
+void page_paragraph(Page *page, Ink ink, unsigned indent, const char *text)
+{
+    g_autofree char *safe = printable(text);
+    g_auto(GStrv) words = g_strsplit(safe, " ", -1);
+    for (char **word = words; *word; word++) {
+        if (word > words && display_width(*word) >= page_room(page))
+            page_end_line(page);
+        if (word > words)
+            page_tab(page, page->column ? 0 : indent);
+        page_print(page, ink, "%s", *word);
+    }
+    page_end_line(page);
+}

@@ -1,0 +1,30 @@
+/* Writing lines of text in columns and colours. All that goes through it is made printable. */
+#pragma once
+
+#include "output/format.h"
+
+typedef enum {
+    INK_PLAIN,
+    INK_HEADING,
+    INK_FAINT,
+    INK_RUNNING,
+    INK_WAITING,
+    INK_PLACE,
+    INK_WARNING,
+} Ink;
+
+typedef struct {
+    FILE *file;
+    Style style;
+    unsigned column;
+    unsigned padding; /* spaces that are due if anything more comes on this line */
+} Page;
+
+void page_print(Page *page, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Moves on to `column`, or by one space if the line is past it. */
+void page_tab(Page *page, unsigned column);
+void page_end_line(Page *page);
+/* The columns left on this line. */
+unsigned page_room(const Page *page);
+/* Writes `text` and ends the line, breaking between words and indenting each further line. */
+void page_paragraph(Page *page, Ink ink, unsigned indent, const char *text);

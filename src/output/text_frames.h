@@ -1,0 +1,17 @@
+/* The lines of a stack in the text report. */
+#pragma once
+
+#include "output/page.h"
+
+enum {
+    FRAME_INDENT = 6,
+};
+
+/* Prints every one of `frames` (const Frame). */
+void print_frames_in_full(Page *page, const GPtrArray *frames);
+
+/* The same, but recursion is printed once, and the middle of a very long stack is left out. */
+void print_frames_briefly(Page *page, const GPtrArray *frames);
+
+/* Prints why the stack ends early, if it does. */
+void print_stack_end(Page *page, StackEnd end, bool has_frames);

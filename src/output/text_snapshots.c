@@ -1,0 +1,269 @@
+#include "output/text_snapshots.h"
+
+#include <string.h>
+
+#include "analysis/essential.h"
+#include "output/groups.h"
+#include "output/text_frames.h"
+#include "output/words.h"
+
+/* These keep a snapshot of a large server to about half a screen. */
+enum {
+    MOST_GROUPS = 8,
+    MOST_NEW_STACKS = 4,
+    MOST_IDLE_GROUPS = 8,
+    LEAST_SHARED_FRAMES = 4,
+    WIDEST_REMINDER = 30,
+    LETTERS = 26,
+};
+
+typedef struct {
+    Page *page;
+    const Report *report;
+    Trails *trails;
+    unsigned label_count;
+} Printer;
+
+/* 1 is "[A]", and 27 "[AA]". */
+static char *label_text(unsigned label)
+{
+    GString *text = g_string_new("]");
+    for (; label > 0; label = (label - 1) / LETTERS)
+        g_string_prepend_c(text, (char)('A' + (label - 1) % LETTERS));
+    return g_string_free(g_string_prepend_c(text, '['), false);
+}
+
+static void print_heading(const Printer *printer, unsigned index)
+{
+    const Snapshot *snapshot = profile_snapshot(printer->report->profile, index);
+    page_end_line(printer->page);
+    page_print(printer->page, INK_HEADING, "Snapshot %u", index + 1);
+    page_print(printer->page, INK_PLAIN, ", at %.3f s", (double)snapshot->time_ns / NS_PER_SECOND);
+    if (snapshot->torn)
+        page_print(printer->page, INK_WARNING, " (not proved to be one instant)");
+    page_end_line(printer->page);
+}
+
+static void print_who_does_what(const Printer *printer, const Member *members, unsigned count)
+{
+    page_tab(printer->page, 2);
+    print_members(printer->page, members, count, printer->report->process_count > 1);
+    page_print(printer->page, INK_PLAIN, ": ");
+    print_activity(printer->page, members[0].sample);
+}
+
+static void print_snapshot_in_full(const Printer *printer, unsigned index)
+{
+    print_heading(printer, index);
+    const GPtrArray *threads = printer->report->active;
+    for (unsigned i = 0; i < threads->len; i++) {
+        Member member = {threads->pdata[i], thread_sample_at(threads->pdata[i], index)};
+        if (!member.sample)
+            continue;
+        print_who_does_what(printer, &member, 1);
+        page_end_line(printer->page);
+        g_autoptr(GPtrArray) frames = stack_frames(member.sample->stack);
+        print_frames_in_full(printer->page, frames);
+        print_stack_end(printer->page, member.sample->stack_end, frames->len > 0);
+    }
+}
+
+/* Prints the frames up to the first that an earlier stack shares, with all that is outside it. */
+static void print_new_trail(Printer *printer, Trail *trail)
+{
+    Page *page = printer->page;
+    trail->label = ++printer->label_count;
+    g_autofree char *label = label_text(trail->label);
+    page_tab(page, page->style.width - (unsigned)strlen(label));
+    page_print(page, INK_HEADING, "%s", label);
+    page_end_line(page);
+
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (Trail *part = trail; part->frame; part = part->caller) {
+        g_ptr_array_add(frames, (void *)part->frame);
+        if (part->within && part->length >= LEAST_SHARED_FRAMES) {
+            print_frames_briefly(page, frames);
+            g_autofree char *earlier = label_text(part->within);
+            page_tab(page, FRAME_INDENT);
+            page_print(page, INK_FAINT, "… and its %u callers as in %s", part->length - 1, earlier);
+            page_end_line(page);
+            print_stack_end(page, trail->end, true);
+            return;
+        }
+        part->within = trail->label;
+    }
+    print_frames_briefly(page, frames);
+    print_stack_end(page, trail->end, frames->len > 0);
+}
+
+/* The innermost of the program's own frames, to save the reader from looking a label up. */
+static const Frame *reminder_of(const Trail *trail)
+{
+    const Trail *own = trail;
+    while (own->frame && frame_is_runtime(own->frame))
+        own = own->caller;
+    return own->frame ? own->frame : trail->frame;
+}
+
+static void print_repeat(Page *page, const Trail *trail)
+{
+    g_autofree char *label = label_text(trail->label);
+    page_print(page, INK_PLAIN, ", as ");
+    page_print(page, INK_HEADING, "%s", label);
+    const Frame *frame = reminder_of(trail);
+    if (frame && page_room(page) > WIDEST_REMINDER / 2) {
+        g_autofree char *name = fit_function_name(frame->function->name, page_room(page) - 1);
+        page_print(page, INK_FAINT, " %s", name);
+    }
+    page_end_line(page);
+}
+
+static void print_remainder(Page *page, unsigned threads, unsigned stacks)
+{
+    page_tab(page, 2);
+    page_print(page, INK_FAINT, "and %u more thread%s at %u stack%s (--all-threads shows them)",
+               threads, plural(threads), stacks, plural(stacks));
+    page_end_line(page);
+}
+
+static void print_groups(Printer *printer, const GPtrArray *groups)
+{
+    unsigned printed = 0, new_stacks = 0, threads_left = 0, stacks_left = 0;
+    for (unsigned i = 0; i < groups->len; i++) {
+        const Group *group = groups->pdata[i];
+        bool is_new = !group->trail->label;
+        if (groups->len > MOST_GROUPS &&
+            (printed == MOST_GROUPS || (is_new && new_stacks == MOST_NEW_STACKS))) {
+            threads_left += group->members->len;
+            stacks_left++;
+            continue;
+        }
+        print_who_does_what(printer, (const Member *)group->members->data, group->members->len);
+        if (is_new)
+            print_new_trail(printer, group->trail);
+        else
+            print_repeat(printer->page, group->trail);
+        printed++;
+        new_stacks += is_new;
+    }
+    if (threads_left)
+        print_remainder(printer->page, threads_left, stacks_left);
+}
+
+static void print_snapshot_grouped(Printer *printer, unsigned index)
+{
+    g_autoptr(GPtrArray) groups = groups_new();
+    const GPtrArray *threads = printer->report->active;
+    for (unsigned i = 0; i < threads->len; i++) {
+        Member member = {threads->pdata[i], thread_sample_at(threads->pdata[i], index)};
+        if (member.sample)
+            groups_add(groups, trails_get(printer->trails, member.sample), member);
+    }
+    groups_sort(groups);
+    print_heading(printer, index);
+    print_groups(printer, groups);
+    if (groups->len == 0) {
+        page_print(printer->page, INK_FAINT, "  only idle threads");
+        page_end_line(printer->page);
+    }
+}
+
+static bool read_alike(const Printer *printer, unsigned first, unsigned second)
+{
+    const GPtrArray *threads = printer->report->active;
+    for (unsigned i = 0; i < threads->len; i++) {
+        const Sample *a = thread_sample_at(threads->pdata[i], first);
+        const Sample *b = thread_sample_at(threads->pdata[i], second);
+        if (a != b && (!a || !b || !samples_act_alike(a, b) ||
+                       trails_get(printer->trails, a) != trails_get(printer->trails, b)))
+            return false;
+    }
+    return !profile_snapshot(printer->report->profile, second)->torn;
+}
+
+/* Sums up shown[first, end), which read as the one before them does. */
+static void print_unchanged(const Printer *printer, unsigned first, unsigned end)
+{
+    const unsigned *shown = (const unsigned *)printer->report->shown->data;
+    GString *numbers = g_string_new(NULL);
+    if (end - first > 2 && shown[end - 1] - shown[first] == end - 1 - first)
+        g_string_printf(numbers, " %u to %u", shown[first] + 1, shown[end - 1] + 1);
+    else
+        for (unsigned i = first; i < end; i++)
+            g_string_append_printf(numbers, "%s %u", i > first ? "," : "", shown[i] + 1);
+    g_autofree char *list = g_string_free(numbers, false);
+    g_autofree char *text = g_strdup_printf("Snapshot%s%s: the same", plural(end - first), list);
+    page_end_line(printer->page);
+    page_paragraph(printer->page, INK_HEADING, 2, text);
+}
+
+void print_snapshots(Page *page, const Report *report)
+{
+    g_autoptr(Trails) trails = trails_new();
+    Printer printer = {.page = page, .report = report, .trails = trails};
+    const unsigned *shown = (const unsigned *)report->shown->data;
+    for (unsigned i = 0, end; i < report->shown->len && !ferror(page->file); i = end) {
+        end = i + 1;
+        if (report->options.all_threads) {
+            print_snapshot_in_full(&printer, shown[i]);
+            continue;
+        }
+        print_snapshot_grouped(&printer, shown[i]);
+        while (end < report->shown->len && read_alike(&printer, shown[i], shown[end]))
+            end++;
+        if (end > i + 1)
+            print_unchanged(&printer, i + 1, end);
+    }
+}
+
+/* As "pthread_cond_wait < timer_loop (src/timer.c:12)". */
+static void print_idle_place(Page *page, const Trail *trail)
+{
+    if (!trail->frame) {
+        page_print(page, INK_PLAIN, "the kernel");
+        return;
+    }
+    g_autofree char *inner = fit_function_name(trail->frame->function->name, WIDEST_REMINDER);
+    page_print(page, INK_PLAIN, "%s", inner);
+    const Frame *caller = trail->caller->frame ? reminder_of(trail->caller) : NULL;
+    if (!caller || page_room(page) < WIDEST_REMINDER / 2)
+        return;
+    g_autofree char *outer = fit_function_name(caller->function->name, page_room(page) - 3);
+    page_print(page, INK_PLAIN, " < %s", outer);
+    g_autofree char *place =
+        caller->file ? fit_source_place(caller->file, caller->line, WIDEST_REMINDER) : NULL;
+    if (place && display_width(place) + 2 <= page_room(page))
+        page_print(page, INK_PLACE, "  %s", place);
+}
+
+void print_idle_threads(Page *page, const Report *report)
+{
+    if (report->idle->len == 0)
+        return;
+    g_autoptr(Trails) trails = trails_new();
+    g_autoptr(GPtrArray) groups = groups_new();
+    for (unsigned i = 0; i < report->idle->len; i++) {
+        const Thread *thread = report->idle->pdata[i];
+        Member member = {thread, g_array_index(thread->spans, Span, 0).sample};
+        groups_add(groups, trails_get(trails, member.sample), member);
+    }
+    groups_sort(groups);
+
+    page_end_line(page);
+    page_print(page, INK_HEADING, "Idle throughout: %u thread%s", report->idle->len,
+               plural(report->idle->len));
+    page_print(page, INK_FAINT, " (--all-threads shows and counts them)");
+    page_end_line(page);
+    unsigned printed = MIN(groups->len, (unsigned)MOST_IDLE_GROUPS), left = report->idle->len;
+    for (unsigned i = 0; i < printed; i++) {
+        const Group *group = groups->pdata[i];
+        page_tab(page, 2);
+        print_members(page, (const Member *)group->members->data, group->members->len, false);
+        page_print(page, INK_PLAIN, " in ");
+        print_idle_place(page, group->trail);
+        page_end_line(page);
+        left -= group->members->len;
+    }
+    if (left)
+        print_remainder(page, left, groups->len - printed);
+}

@@ -1,0 +1,124 @@
+#include "output/text_summary.h"
+
+#include <inttypes.h>
+
+#include "analysis/essential.h"
+#include "analysis/summary.h"
+#include "output/words.h"
+
+enum {
+    MOST_ROWS = 20,
+    MOST_RUNNING_ROWS = 8,
+    WIDEST_ORIGIN = 20,
+    GAP = 2,
+    /* With less running than this, waits would crowd it out of one table. */
+    RUNNING_APART_PERCENT = 25,
+    LEAST_RUNNING_SAMPLES = 3,
+};
+
+typedef struct {
+    Page *page;
+    const Summary *summary;
+    bool in_samples; /* one snapshot says nothing about time */
+    bool running_only;
+} Table;
+
+static void print_percent(Page *page, Ink ink, int width, Amount part, Amount whole)
+{
+    double percent = 100 * amount_share(part, whole);
+    /* Rounding must not turn "some" into "none" or "all". */
+    if (part.ns > 0 && percent < 0.5)
+        page_print(page, ink, "%*s", width, "<1");
+    else if (part.ns < whole.ns && percent >= 99.5)
+        page_print(page, ink, "%*s", width, ">99");
+    else
+        page_print(page, part.ns ? ink : INK_FAINT, "%*.0f", width, percent);
+}
+
+static void print_amount(const Table *table, int width, int percent_width, Amount amount)
+{
+    double value = table->in_samples ? (double)amount.samples : (double)amount.ns / NS_PER_MS;
+    page_print(table->page, amount.ns ? INK_PLAIN : INK_FAINT, "%*.0f", width, value);
+    print_percent(table->page, INK_PLAIN, percent_width, amount, table->summary->all);
+}
+
+static char *origin_of(const FunctionCost *cost)
+{
+    const Frame *frame = cost->example;
+    if (frame->file && (!frame_is_runtime(frame) || g_path_is_absolute(frame->file))) {
+        g_autofree char *name = g_path_get_basename(frame->file);
+        return fit_text(name, WIDEST_ORIGIN);
+    }
+    const char *module = function_module_name(cost->function);
+    return fit_text(module && cost->function->has_symbol ? module : "", WIDEST_ORIGIN);
+}
+
+static void print_row(const Table *table, const FunctionCost *cost)
+{
+    Page *page = table->page;
+    print_amount(table, 11, 8, cost->total);
+    print_amount(table, 10, 7, cost->self);
+    if (!table->running_only)
+        print_percent(page, INK_RUNNING, 10, cost->running, cost->total);
+    page_tab(page, page->column + GAP);
+    g_autofree char *name = fit_function_name(cost->function->name, page_room(page));
+    g_autofree char *origin = origin_of(cost);
+    page_print(page, INK_PLAIN, "%s", name);
+    if (origin[0] && display_width(origin) + GAP <= page_room(page))
+        page_print(page, INK_FAINT, "  %s", origin);
+    page_end_line(page);
+}
+
+static void print_table(const Table *table, unsigned most_rows)
+{
+    Page *page = table->page;
+    page_print(page, INK_FAINT, "%11s%8s%10s%7s%s  Function",
+               table->in_samples ? "Total" : "Total(ms)", "Total%",
+               table->in_samples ? "Self" : "Self(ms)", "Self%",
+               table->running_only ? "" : "  Running%");
+    page_end_line(page);
+    g_autoptr(GPtrArray) rows = summary_pick_rows(table->summary, most_rows);
+    for (unsigned i = 0; i < rows->len; i++)
+        print_row(table, rows->pdata[i]);
+    unsigned left = table->summary->functions->len - rows->len;
+    if (left && !table->running_only) {
+        page_print(page, INK_FAINT, "  and %u more function%s (-f json lists them all)", left,
+                   plural(left));
+        page_end_line(page);
+    }
+}
+
+static void print_running_apart(Table table, const Report *report)
+{
+    g_autoptr(Summary) running =
+        summary_new(report->tallies, SUMMARY_ESSENTIAL_FRAMES | SUMMARY_RUNNING_ONLY);
+    table.summary = running;
+    table.running_only = true;
+    page_end_line(table.page);
+    page_print(table.page, INK_HEADING, "Running time alone");
+    page_print(table.page, INK_PLAIN, ": %" PRIu64 " samples", running->all.samples);
+    page_end_line(table.page);
+    print_table(&table, MOST_RUNNING_ROWS);
+}
+
+void print_summary(Page *page, const Report *report)
+{
+    g_autoptr(Summary) summary = summary_new(report->tallies, SUMMARY_ESSENTIAL_FRAMES);
+    Amount all = summary->all, running = summary->running;
+    page_end_line(page);
+    page_print(page, INK_HEADING, "Call summary");
+    page_print(page, INK_PLAIN, ": %" PRIu64 " sample%s of %u thread%s, ", all.samples,
+               plural(all.samples), report->active->len, plural(report->active->len));
+    print_percent(page, INK_RUNNING, 0, running, all);
+    page_print(page, INK_RUNNING, "%% running");
+    page_print(page, INK_PLAIN, " and ");
+    print_percent(page, INK_WAITING, 0, (Amount){.ns = all.ns - running.ns}, all);
+    page_print(page, INK_WAITING, "%% waiting");
+    page_end_line(page);
+
+    Table table = {page, summary, report->profile->snapshots->len == 1, false};
+    print_table(&table, MOST_ROWS);
+    if (running.samples >= LEAST_RUNNING_SAMPLES &&
+        100 * amount_share(running, all) < RUNNING_APART_PERCENT)
+        print_running_apart(table, report);
+}

@@ -1,0 +1,139 @@
+#include "output/words.h"
+
+#include <string.h>
+
+#include "profile/terms.h"
+
+#define ELLIPSIS "…"
+
+enum {
+    DEEPEST_KEPT_TEMPLATE = 2,
+};
+
+char *printable(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *result = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        GUnicodeType type = g_unichar_type(character);
+        if (g_unichar_isprint(character) && type != G_UNICODE_LINE_SEPARATOR &&
+            type != G_UNICODE_PARAGRAPH_SEPARATOR)
+            g_string_append_unichar(result, character);
+        else
+            g_string_append_printf(result, character < 0x100 ? "\\x%02x" : "\\u%04x", character);
+    }
+    return g_string_free(result, false);
+}
+
+static unsigned character_width(const char *at)
+{
+    gunichar character = g_utf8_get_char(at);
+    if (character < 0x80)
+        return 1;
+    return g_unichar_iszerowidth(character) ? 0 : 1 + (unsigned)g_unichar_iswide(character);
+}
+
+unsigned display_width(const char *text)
+{
+    unsigned width = 0;
+    for (; *text; text = g_utf8_next_char(text))
+        width += character_width(text);
+    return width;
+}
+
+char *fit_text(const char *text, unsigned width)
+{
+    g_autofree char *safe = printable(text);
+    if (display_width(safe) <= width)
+        return g_steal_pointer(&safe);
+    const char *end = safe;
+    for (unsigned used = 1; (used += character_width(end)) <= width;)
+        end = g_utf8_next_char(end);
+    return g_strdup_printf("%.*s" ELLIPSIS, (int)(end - safe), safe);
+}
+
+/* The brackets of "operator<<" or "operator()" are a name, and open nothing. */
+static size_t operator_length(const char *at)
+{
+    if (!g_str_has_prefix(at, "operator"))
+        return 0;
+    const char *symbol = at + strlen("operator");
+    return strlen("operator") + (g_str_has_prefix(symbol, "()") ? 2 : strspn(symbol, "<>=-"));
+}
+
+/* Drops parameter lists, and template arguments nested deeper than `kept_depth`. */
+static char *without_detail(const char *name, unsigned kept_depth)
+{
+    GString *result = g_string_new(NULL);
+    unsigned angles = 0, parentheses = 0;
+    for (const char *at = name; *at;) {
+        size_t length = MAX(operator_length(at), 1);
+        bool opens_parameters = *at == '(' && at > name && at[-1] != '.'; /* not Go's (*T) */
+        bool is_arrow = *at == '>' && at > name && at[-1] == '-';
+        angles -= *at == '>' && !is_arrow && angles > 0;
+        parentheses += opens_parameters;
+        /* Rust's "<Type as Trait>::method" starts with what matters most. */
+        unsigned depth = kept_depth + (name[0] == '<' && !strchr(result->str, '>'));
+        if (parentheses == 0 && angles <= depth) {
+            g_string_append_len(result, at, (gssize)length);
+            if (*at == '<' && angles == depth)
+                g_string_append(result, ELLIPSIS);
+        }
+        angles += *at == '<';
+        parentheses -= *at == ')' && parentheses > 0;
+        at += length;
+    }
+    g_string_replace(result, " const", "", 0);
+    return g_string_free(result, false);
+}
+
+static char *without_outer_scopes(const char *name, unsigned width)
+{
+    const char *rest = name;
+    for (const char *next; display_width(rest) + 1 > width && (next = strstr(rest + 1, "::"));)
+        rest = next;
+    g_autofree char *shortened = g_strconcat(rest == name ? "" : ELLIPSIS, rest, NULL);
+    return fit_text(shortened, width);
+}
+
+char *fit_function_name(const char *name, unsigned width)
+{
+    g_autofree char *safe = printable(name);
+    if (display_width(safe) <= width)
+        return g_steal_pointer(&safe);
+    GString *scoped = g_string_new(safe);
+    g_string_replace(scoped, "(anonymous namespace)::", "", 0);
+    g_string_replace(scoped, "__cxx11::", "", 0);
+    g_autofree char *plain = g_string_free(scoped, false);
+    for (unsigned depth = DEEPEST_KEPT_TEMPLATE;; depth--) {
+        g_autofree char *shorter = without_detail(plain, depth);
+        if (display_width(shorter) <= width)
+            return g_steal_pointer(&shorter);
+        if (depth == 0)
+            return without_outer_scopes(shorter, width);
+    }
+}
+
+char *fit_source_place(const char *path, unsigned line, unsigned width)
+{
+    g_autofree char *safe = printable(path);
+    g_autofree char *number = line ? g_strdup_printf(":%u", line) : g_strdup("");
+    unsigned room = width - MIN(width - 1, (unsigned)strlen(number));
+    char *slash = strrchr(safe, '/');
+    const char *parent = slash ? g_strrstr_len(safe, slash - safe, "/") : NULL;
+    const char *shown = parent ? parent + 1 : safe;
+    if (slash && display_width(shown) > room)
+        shown = slash + 1;
+    g_autofree char *fitted = fit_text(shown, room);
+    return g_strconcat(fitted, number, NULL);
+}
+
+char *duration_text(int64_t ns)
+{
+    if (ns < NS_PER_MS)
+        return g_strdup_printf("%.0f µs", (double)ns / NS_PER_US);
+    if (ns < NS_PER_SECOND - NS_PER_SECOND / 10)
+        return g_strdup_printf("%.*f ms", ns < 10 * NS_PER_MS, (double)ns / NS_PER_MS);
+    return g_strdup_printf("%.1f s", (double)ns / NS_PER_SECOND);
+}

@@ -1,0 +1,31 @@
+/* Fitting the target's text to a terminal. The caller frees each result. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* `text`, which need not be UTF-8, with every control character spelled out, as in \x1b. */
+char *printable(const char *text);
+
+/* The columns that printable text takes. */
+unsigned display_width(const char *text);
+
+/* `text` made printable, and cut to `width` with an ellipsis. */
+char *fit_text(const char *text, unsigned width);
+
+/*
+ * The same for a function's name, which gives up its parameters, then its template arguments,
+ * then its outer scopes, so as to keep its own name.
+ */
+char *fit_function_name(const char *name, unsigned width);
+
+/* A source file's name with its directory if that fits, and the line unless it is 0. */
+char *fit_source_place(const char *path, unsigned line, unsigned width);
+
+/* As "41 µs", "1.2 ms" or "3.0 s". */
+char *duration_text(int64_t ns);
+
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

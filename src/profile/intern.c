@@ -1,0 +1,162 @@
+#include "profile/intern.h"
+
+struct Interned {
+    GStringChunk *strings;
+    GHashTable *functions, *stacks, *waits, *samples;
+    GPtrArray *locations;
+};
+
+static guint mix(guint hash, const void *pointer)
+{
+    return hash * 31 + (guint)((uintptr_t)pointer >> 3);
+}
+
+static guint function_hash(const void *key)
+{
+    const Function *function = key;
+    return mix(mix(0, function->name), function->module);
+}
+
+static gboolean function_equal(const void *left, const void *right)
+{
+    const Function *a = left, *b = right;
+    return a->name == b->name && a->module == b->module && a->file == b->file &&
+           a->has_symbol == b->has_symbol;
+}
+
+static guint stack_hash(const void *key)
+{
+    const Stack *stack = key;
+    return mix(mix(0, stack->location), stack->caller);
+}
+
+static gboolean stack_equal(const void *left, const void *right)
+{
+    const Stack *a = left, *b = right;
+    return a->location == b->location && a->caller == b->caller;
+}
+
+static guint wait_hash(const void *key)
+{
+    const Wait *wait = key;
+    return wait->kind;
+}
+
+static gboolean wait_equal(const void *left, const void *right)
+{
+    const Wait *a = left, *b = right;
+    return a->kind == b->kind;
+}
+
+static guint sample_hash(const void *key)
+{
+    const Sample *sample = key;
+    return mix(mix(mix(sample->state, sample->stack), sample->wait), sample->thread_name);
+}
+
+static gboolean sample_equal(const void *left, const void *right)
+{
+    const Sample *a = left, *b = right;
+    return a->thread_name == b->thread_name && a->program == b->program && a->state == b->state &&
+           a->syscall == b->syscall && a->wait == b->wait && a->stack == b->stack &&
+           a->stack_end == b->stack_end;
+}
+
+static void location_free(void *data)
+{
+    Location *location = data;
+    g_array_unref(location->frames);
+    g_free(location);
+}
+
+Interned *interned_new(void)
+{
+    Interned *interned = g_new(Interned, 1);
+    *interned = (Interned){
+        .strings = g_string_chunk_new(4096),
+        .functions = g_hash_table_new_full(function_hash, function_equal, g_free, NULL),
+        .stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL),
+        .waits = g_hash_table_new_full(wait_hash, wait_equal, g_free, NULL),
+        .samples = g_hash_table_new_full(sample_hash, sample_equal, g_free, NULL),
+        .locations = g_ptr_array_new_with_free_func(location_free),
+    };
+    return interned;
+}
+
+void interned_free(Interned *interned)
+{
+    g_string_chunk_free(interned->strings);
+    g_hash_table_unref(interned->functions);
+    g_hash_table_unref(interned->stacks);
+    g_hash_table_unref(interned->waits);
+    g_hash_table_unref(interned->samples);
+    g_ptr_array_unref(interned->locations);
+    g_free(interned);
+}
+
+static const void *intern(GHashTable *set, const void *value, size_t size)
+{
+    void *known = g_hash_table_lookup(set, value);
+    if (!known) {
+        known = g_memdup2(value, size);
+        g_hash_table_add(set, known);
+    }
+    return known;
+}
+
+const char *profile_string(Profile *profile, const char *text)
+{
+    if (!text)
+        return NULL;
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(profile->interned->strings, valid);
+}
+
+const Function *profile_function(Profile *profile, Function function)
+{
+    function.name = profile_string(profile, function.name);
+    function.module = profile_string(profile, function.module);
+    function.file = profile_string(profile, function.file);
+    return intern(profile->interned->functions, &function, sizeof function);
+}
+
+const Stack *profile_stack(Profile *profile, const Location *location, const Stack *caller)
+{
+    Stack stack = {location, caller};
+    return intern(profile->interned->stacks, &stack, sizeof stack);
+}
+
+const Wait *profile_wait(Profile *profile, Wait wait)
+{
+    return intern(profile->interned->waits, &wait, sizeof wait);
+}
+
+const Sample *profile_sample(Profile *profile, Sample sample)
+{
+    sample.thread_name = profile_string(profile, sample.thread_name);
+    sample.program = profile_string(profile, sample.program);
+    sample.syscall = profile_string(profile, sample.syscall);
+    return intern(profile->interned->samples, &sample, sizeof sample);
+}
+
+Location *profile_add_location(Profile *profile, uint64_t address, uint64_t module_address,
+                               UnwindMethod unwound_by)
+{
+    Location *location = g_new(Location, 1);
+    *location = (Location){
+        .address = address,
+        .module_address = module_address,
+        .unwound_by = unwound_by,
+        .frames = g_array_new(false, false, sizeof(Frame)),
+    };
+    g_ptr_array_add(profile->interned->locations, location);
+    return location;
+}
+
+void profile_add_frame(Profile *profile, Location *location, Frame frame)
+{
+    frame.location = location;
+    frame.file = profile_string(profile, frame.file);
+    frame.source = profile_string(profile, frame.source);
+    g_array_append_val(location->frames, frame);
+}

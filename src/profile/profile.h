@@ -1,0 +1,140 @@
+/*
+ * The model that every source produces and every view reads.
+ *
+ * A profile owns all that it points to. Strings, functions, stacks, waits and samples are
+ * interned, so equal ones are one pointer. Strings are valid UTF-8, but they come from the
+ * target and may hold control characters.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "profile/terms.h"
+
+typedef struct {
+    const char *name;   /* module+offset if !has_symbol */
+    const char *module; /* path; NULL for code that is in no file */
+    const char *file;   /* where it is defined, which tells static functions apart; or NULL */
+    bool has_symbol;
+} Function;
+
+/* The name of the frame that the kernel puts between a signal handler and what it interrupted. */
+#define SIGNAL_FRAME_NAME "<signal handler called>"
+
+typedef struct Location Location;
+
+/* One call, real or inlined. */
+typedef struct {
+    const Location *location;
+    const Function *function;
+    const char *file;   /* NULL if unknown */
+    const char *source; /* the line's text; NULL if the file is not at hand */
+    unsigned line;      /* 0 if unknown */
+    bool inlined;
+} Frame;
+
+/* An address that was found on a stack. */
+struct Location {
+    uint64_t address;
+    uint64_t module_address; /* as the module's own symbols count */
+    UnwindMethod unwound_by;
+    GArray *frames; /* Frame, innermost first; at least one by the time a view runs */
+};
+
+/* Stacks share their outer parts. */
+typedef struct Stack {
+    const Location *location;
+    const struct Stack *caller;
+} Stack;
+
+typedef struct {
+    WaitKind kind;
+} Wait;
+
+/* What one thread was doing at one instant. */
+typedef struct {
+    const char *thread_name;
+    const char *program; /* the name of its process */
+    ThreadState state;
+    const char *syscall; /* NULL outside one */
+    const Wait *wait;    /* NULL unless it is blocked on something known */
+    const Stack *stack;  /* NULL if it could not be read */
+    StackEnd stack_end;
+} Sample;
+
+/* Consecutive snapshots that found a thread doing the same thing. */
+typedef struct {
+    unsigned first, count;
+    const Sample *sample;
+} Span;
+
+typedef struct {
+    pid_t pid, tid;
+    GArray *spans; /* Span, in time order */
+} Thread;
+
+typedef struct {
+    int64_t time_ns;    /* since sampling began */
+    int64_t pause_ns;   /* from the first interrupt to the last release */
+    int64_t weight_ns;  /* the stretch of wall-clock time that it stands for */
+    int64_t covered_ns; /* the weights up to and including this one; set by the profile */
+    bool torn;          /* its threads could not be proved to be from one instant */
+} Snapshot;
+
+typedef struct Interned Interned;
+
+typedef struct {
+    pid_t pid;
+    const char *program;
+    int64_t duration_ns;
+    bool target_ended; /* before sampling would have */
+    GArray *snapshots;  /* Snapshot, in time order */
+    GPtrArray *threads; /* Thread, in order of appearance */
+    GPtrArray *notes;   /* const char: what a reader must know about how it was made */
+    Interned *interned;
+} Profile;
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* Interns `text`, with invalid UTF-8 replaced. NULL stays NULL. */
+const char *profile_string(Profile *profile, const char *text);
+
+/* These intern a value. Its strings may be temporary; its other pointers must be the profile's. */
+const Function *profile_function(Profile *profile, Function function);
+const Stack *profile_stack(Profile *profile, const Location *location, const Stack *caller);
+const Wait *profile_wait(Profile *profile, Wait wait);
+const Sample *profile_sample(Profile *profile, Sample sample);
+
+/* Adds a location with no frames yet: names can wait until sampling is over. */
+Location *profile_add_location(Profile *profile, uint64_t address, uint64_t module_address,
+                               UnwindMethod unwound_by);
+/* Appends the next outer frame to `location`. The frame's strings may be temporary. */
+void profile_add_frame(Profile *profile, Location *location, Frame frame);
+
+Thread *profile_add_thread(Profile *profile, pid_t pid, pid_t tid);
+void profile_add_snapshot(Profile *profile, Snapshot snapshot);
+/* Puts `thread` into the newest snapshot. That takes no memory if its sample has not changed. */
+void profile_add_sample(Profile *profile, Thread *thread, const Sample *sample);
+/* Adds a note, unless the profile has it already. */
+void profile_add_note(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/*
+ * Drops every snapshot but those in `indexes` (unsigned, ascending), which share the whole
+ * weight equally, and every thread that is in none of them.
+ */
+void profile_keep_snapshots(Profile *profile, const GArray *indexes);
+
+const Snapshot *profile_snapshot(const Profile *profile, unsigned index);
+/* The wall-clock time that a span's snapshots stand for. */
+int64_t profile_span_weight(const Profile *profile, const Span *span);
+/* What `thread` was doing in a snapshot; NULL if it did not exist then. */
+const Sample *thread_sample_at(const Thread *thread, unsigned snapshot);
+/* A new array of the stack's frames (const Frame), innermost first. `stack` may be NULL. */
+GPtrArray *stack_frames(const Stack *stack);
+/* The last part of the module's path; NULL for code that is in no file. */
+const char *function_module_name(const Function *function);

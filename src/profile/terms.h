@@ -1,0 +1,64 @@
+/* The model's enumerations, and the words that stand for them in every format. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NS_PER_US INT64_C(1000)
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_SECOND INT64_C(1000000000)
+
+typedef enum {
+    THREAD_RUNNING, /* on a processor, or queued for one */
+    THREAD_SLEEPING,
+    THREAD_DISK, /* in an uninterruptible sleep */
+    THREAD_STOPPED,
+} ThreadState;
+
+/* How a frame was found from the one inside it. */
+typedef enum {
+    UNWOUND_BY_REGISTERS, /* the innermost frame */
+    UNWOUND_BY_CFI,
+    UNWOUND_BY_PROLOGUE,
+    UNWOUND_BY_FRAME_POINTER,
+    UNWOUND_BY_SCAN,
+} UnwindMethod;
+
+/* Why a stack ends where it does. */
+typedef enum {
+    STACK_COMPLETE,
+    STACK_NO_UNWIND_INFO,
+    STACK_NEEDS_REGISTER,
+    STACK_OUTSIDE_COPY,
+    STACK_TOO_DEEP,
+    STACK_CORRUPT,
+    STACK_NOT_STOPPED,
+    STACK_NOT_TRACEABLE,
+    STACK_KERNEL_ONLY,
+} StackEnd;
+
+typedef enum {
+    WAIT_MUTEX,
+    WAIT_RWLOCK,
+    WAIT_CONDITION,
+    WAIT_SEMAPHORE,
+    WAIT_BARRIER,
+    WAIT_JOIN,
+    WAIT_FUTEX,
+    WAIT_POLL,
+    WAIT_ACCEPT,
+    WAIT_SLEEP,
+    WAIT_SIGNAL,
+    WAIT_CHILD,
+    WAIT_IO,
+} WaitKind;
+
+const char *thread_state_name(ThreadState state);
+const char *unwind_method_name(UnwindMethod method);
+/* Whether the method can skip a caller or invent one. */
+bool unwind_method_is_guess(UnwindMethod method);
+/* A clause that says why the stack ends early; NULL for STACK_COMPLETE. */
+const char *stack_end_reason(StackEnd end);
+const char *wait_kind_name(WaitKind kind);
+/* Whether this is how a thread with nothing to do waits, rather than one that is held up. */
+bool wait_kind_is_for_work(WaitKind kind);

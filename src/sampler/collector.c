@@ -1,0 +1,142 @@
+#include "sampler/collector.h"
+
+#include "sampler/locations.h"
+#include "target/capture.h"
+#include "waits/waits.h"
+
+enum {
+    MOST_SKIP_NOTES = 3,
+};
+
+struct Collector {
+    Profile *profile;
+    ModuleSet *modules;
+    RuleCache *rules;
+    Locations *locations;
+    GArray *frames; /* RawFrame, reused for each stack */
+};
+
+/* A Task's user_data. */
+typedef struct {
+    Thread *thread;
+    const Sample *sample;
+} TaskRecord;
+
+Collector *collector_new(Profile *profile)
+{
+    Collector *collector = g_new(Collector, 1);
+    *collector = (Collector){
+        .profile = profile,
+        .modules = module_set_new(),
+        .rules = rule_cache_new(),
+        .locations = locations_new(profile),
+        .frames = g_array_new(false, false, sizeof(RawFrame)),
+    };
+    return collector;
+}
+
+void collector_free(Collector *collector)
+{
+    g_array_unref(collector->frames);
+    locations_free(collector->locations);
+    rule_cache_free(collector->rules);
+    module_set_free(collector->modules);
+    g_free(collector);
+}
+
+static AddressSpace *address_space_of(Collector *collector, Process *process)
+{
+    if (!process->user_data) {
+        process->user_data = address_space_new(collector->modules, process);
+        process->free_user_data = (GDestroyNotify)address_space_free;
+    }
+    return process->user_data;
+}
+
+static StackEnd unwind_task(Collector *collector, Tracer *tracer, Task *task)
+{
+    if (task->unreadable != STACK_COMPLETE) {
+        g_array_set_size(collector->frames, 0);
+        return task->unreadable;
+    }
+    UnwindInput input = {task->process->arch, address_space_of(collector, task->process),
+                         &task->registers, &task->stack, false};
+    StackEnd end = unwind_stack(collector->rules, &input, collector->frames);
+    if (end != STACK_NEEDS_REGISTER)
+        return end;
+    capture_all_registers(tracer, task);
+    input.may_scan = true;
+    return unwind_stack(collector->rules, &input, collector->frames);
+}
+
+static const Sample *sample_task(Collector *collector, Tracer *tracer, Task *task)
+{
+    Sample sample = {
+        .thread_name = task->name,
+        .program = process_name(task->process),
+        .state = task->state,
+        .syscall = task->process->arch->syscall_name(task->call.number),
+        .stack_end = unwind_task(collector, tracer, task),
+    };
+    g_autofree char *unnamed = NULL;
+    if (!sample.syscall && task->call.number != NO_SYSCALL)
+        sample.syscall = unnamed = g_strdup_printf("syscall_%ld", task->call.number);
+    sample.stack = locations_intern_stack(collector->locations, collector->frames);
+    sample.wait = wait_identify(collector->profile, task, collector->frames);
+    task_consume(task);
+    return profile_sample(collector->profile, sample);
+}
+
+static void add_task(Collector *collector, Tracer *tracer, Task *task)
+{
+    if (!task->user_data)
+        task->user_data = g_new0(TaskRecord, 1);
+    TaskRecord *record = task->user_data;
+    if (task->fresh)
+        record->sample = sample_task(collector, tracer, task);
+    if (!record->sample) /* born too late to be caught */
+        return;
+    if (!record->thread)
+        record->thread = profile_add_thread(collector->profile, task->process->pid, task->tid);
+    profile_add_sample(collector->profile, record->thread, record->sample);
+}
+
+static void name_profile(Profile *profile, const Target *target)
+{
+    const char *name = process_name(target->processes->pdata[0]);
+    profile->pid = target->pid;
+    if (name[0] && g_strcmp0(name, profile->program) != 0)
+        profile->program = profile_string(profile, name);
+}
+
+void collector_add_snapshot(Collector *collector, Target *target, Tracer *tracer, Snapshot snapshot)
+{
+    profile_add_snapshot(collector->profile, snapshot);
+    name_profile(collector->profile, target);
+    for (unsigned p = 0; p < target->processes->len; p++) {
+        const Process *process = target->processes->pdata[p];
+        for (unsigned t = 0; t < process->tasks->len; t++)
+            if (task_is_alive(process->tasks->pdata[t]))
+                add_task(collector, tracer, process->tasks->pdata[t]);
+    }
+}
+
+static void note_skipped(Profile *profile, const GPtrArray *skipped)
+{
+    for (unsigned i = 0; i < MIN(skipped->len, (unsigned)MOST_SKIP_NOTES); i++)
+        profile_add_note(profile, "Left out: %s.", (const char *)skipped->pdata[i]);
+    if (skipped->len > MOST_SKIP_NOTES)
+        profile_add_note(profile, "Left out: %u more processes.", skipped->len - MOST_SKIP_NOTES);
+}
+
+void collector_finish(Collector *collector, Target *target)
+{
+    Profile *profile = collector->profile;
+    name_profile(profile, target);
+    locations_name(collector->locations);
+    note_skipped(profile, target->skipped);
+    if (((const Process *)target->processes->pdata[0])->hides_sleepers)
+        profile_add_note(profile, "/proc/%d/syscall cannot be read here, so sleeping threads were "
+                                  "interrupted too, as with --stop all.",
+                         target->pid);
+}

@@ -1,0 +1,124 @@
+#include "sampler/locations.h"
+
+#include <inttypes.h>
+
+#include "symbols/source_text.h"
+
+typedef struct {
+    RawFrame raw;
+    Location *location;
+} Entry;
+
+struct Locations {
+    Profile *profile;
+    GHashTable *entries;
+    GPtrArray *unnamed; /* Entry */
+};
+
+static guint entry_hash(const void *key)
+{
+    return (guint)((const Entry *)key)->raw.pc;
+}
+
+static gboolean entry_equal(const void *left, const void *right)
+{
+    const RawFrame *a = &((const Entry *)left)->raw, *b = &((const Entry *)right)->raw;
+    return a->pc == b->pc && a->module == b->module && a->module_address == b->module_address &&
+           a->unwound_by == b->unwound_by;
+}
+
+Locations *locations_new(Profile *profile)
+{
+    Locations *locations = g_new(Locations, 1);
+    *locations = (Locations){profile, g_hash_table_new_full(entry_hash, entry_equal, g_free, NULL),
+                             g_ptr_array_new()};
+    return locations;
+}
+
+void locations_free(Locations *locations)
+{
+    g_hash_table_unref(locations->entries);
+    g_ptr_array_unref(locations->unnamed);
+    g_free(locations);
+}
+
+static const Location *intern_location(Locations *locations, const RawFrame *raw)
+{
+    Entry key = {.raw = *raw};
+    Entry *entry = g_hash_table_lookup(locations->entries, &key);
+    if (!entry) {
+        key.location =
+            profile_add_location(locations->profile, raw->pc, raw->module_address, raw->unwound_by);
+        entry = g_memdup2(&key, sizeof key);
+        g_hash_table_add(locations->entries, entry);
+        g_ptr_array_add(locations->unnamed, entry);
+    }
+    return entry->location;
+}
+
+const Stack *locations_intern_stack(Locations *locations, const GArray *frames)
+{
+    const Stack *stack = NULL;
+    for (unsigned i = frames->len; i > 0; i--) {
+        const Location *location =
+            intern_location(locations, &g_array_index(frames, RawFrame, i - 1));
+        stack = profile_stack(locations->profile, location, stack);
+    }
+    return stack;
+}
+
+/* Without a symbol, a function goes by where it starts, so that its samples still add up. */
+static const Function *function_of(Profile *profile, const RawFrame *raw, const SourceCall *call)
+{
+    const char *module = raw->module ? module_path(raw->module) : NULL;
+    if (raw->is_signal_frame)
+        return profile_function(profile, (Function){SIGNAL_FRAME_NAME, module, NULL, true});
+    if (call->function)
+        return profile_function(profile, (Function){call->function, module, call->defined_in, true});
+    g_autofree char *file_name = module ? g_path_get_basename(module) : NULL;
+    g_autofree char *name =
+        module ? g_strdup_printf("%s+0x%" PRIx64, file_name,
+                                 module_function_start(raw->module, raw->module_address))
+               : g_strdup_printf("0x%" PRIx64, raw->pc);
+    return profile_function(profile, (Function){name, module, NULL, false});
+}
+
+static void name_location(Profile *profile, SourceCache *sources, const Entry *entry)
+{
+    const RawFrame *raw = &entry->raw;
+    if (!raw->module || raw->is_signal_frame) {
+        Frame frame = {.function = function_of(profile, raw, &(SourceCall){0})};
+        profile_add_frame(profile, entry->location, frame);
+        return;
+    }
+    const GArray *calls = module_describe(raw->module, raw->module_address);
+    for (unsigned i = 0; i < calls->len; i++) {
+        const SourceCall *call = &g_array_index(calls, SourceCall, i);
+        g_autofree char *source =
+            source_cache_line(sources, module_file_view(raw->module), call->file, call->line);
+        Frame frame = {
+            .function = function_of(profile, raw, call),
+            .file = call->file,
+            .line = call->line,
+            .source = source,
+            .inlined = i + 1 < calls->len,
+        };
+        profile_add_frame(profile, entry->location, frame);
+    }
+}
+
+void locations_name(Locations *locations)
+{
+    g_autoptr(SourceCache) sources = source_cache_new();
+    for (unsigned i = 0; i < locations->unnamed->len; i++) {
+        const Entry *entry = locations->unnamed->pdata[i];
+        name_location(locations->profile, sources, entry);
+        Module *module = entry->raw.module;
+        if (module && !module_file(module))
+            profile_add_note(locations->profile,
+                             "%s could not be opened, so its frames have no names. If it has been "
+                             "deleted or replaced, root can still read it: try sudo.",
+                             module_path(module));
+    }
+    g_ptr_array_set_size(locations->unnamed, 0);
+}

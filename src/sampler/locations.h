@@ -1,0 +1,20 @@
+/*
+ * The profile's locations. They are only collected while sampling, and named afterwards, since
+ * loading debug information can take seconds and would leave a hole in the samples.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "unwind/unwind.h"
+
+typedef struct Locations Locations;
+
+/* `profile` must outlive the result. */
+Locations *locations_new(Profile *profile);
+void locations_free(Locations *locations);
+
+/* Interns the stack of `frames` (RawFrame). Their modules must live until locations_name. */
+const Stack *locations_intern_stack(Locations *locations, const GArray *frames);
+
+/* Gives every location its frames, and notes the modules that could not be opened. */
+void locations_name(Locations *locations);

@@ -1,0 +1,202 @@
+#include "sampler/sampler.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "sampler/collector.h"
+#include "target/clock.h"
+#include "target/error.h"
+
+#define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
+
+struct Sampler {
+    Target *target;
+    SamplerOptions options;
+    Profile *profile;
+    Collector *collector;
+    Capturer capturer;
+    Schedule schedule;
+    GRand *random;
+    int timer_fd; /* unlike a timeout, it is not merged with the target's own timers */
+    sigset_t waiting_mask;
+    int64_t start;
+    int progress; /* the snapshot count, for the calling thread to read */
+
+    /* A snapshot can outlast the thread that began it, so its stage is kept here. */
+    enum {
+        STAGE_WAIT,
+        STAGE_CAPTURE,
+        STAGE_COLLECT,
+        STAGE_DONE,
+    } stage;
+    int64_t woke_at;
+    Capture capture;
+};
+
+Sampler *sampler_new(Target *target, const SamplerOptions *options)
+{
+    Sampler *sampler = g_new(Sampler, 1);
+    *sampler = (Sampler){
+        .target = target,
+        .options = *options,
+        .profile = profile_new(),
+        .capturer = capturer_new(options->stop_mode),
+        .schedule.plan = options->plan,
+        .random = g_rand_new(),
+        .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+    };
+    sampler->collector = collector_new(sampler->profile);
+    return sampler;
+}
+
+void sampler_free(Sampler *sampler)
+{
+    collector_free(sampler->collector);
+    g_clear_pointer(&sampler->profile, profile_free);
+    g_rand_free(sampler->random);
+    if (sampler->timer_fd >= 0)
+        close(sampler->timer_fd);
+    g_free(sampler);
+}
+
+static void wait_for_moment(Sampler *sampler)
+{
+    int64_t moment;
+    sampler->stage = STAGE_DONE;
+    if (!schedule_next(&sampler->schedule, sampler->random, &moment))
+        return;
+    struct itimerspec setting = {.it_value = clock_timespec(sampler->start + moment)};
+    timerfd_settime(sampler->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+    struct pollfd events[] = {
+        {.fd = sampler->options.stop_fd, .events = POLLIN},
+        {.fd = sampler->target->exit_fd, .events = POLLIN},
+        {.fd = sampler->timer_fd, .events = POLLIN},
+    };
+    while (ppoll(events, G_N_ELEMENTS(events), NULL, &sampler->waiting_mask) < 0)
+        if (errno != EINTR)
+            return;
+    sampler->profile->target_ended = events[1].revents != 0;
+    if (!events[0].revents && !events[1].revents)
+        sampler->stage = STAGE_CAPTURE;
+    sampler->woke_at = clock_now();
+}
+
+static void capture(Sampler *sampler, Tracer *tracer)
+{
+    CaptureResult result =
+        capture_take(&sampler->capturer, tracer, sampler->target, &sampler->capture);
+    sampler->profile->target_ended = result == CAPTURE_TARGET_ENDED;
+    if (result != CAPTURE_AGAIN)
+        sampler->stage = result == CAPTURE_TAKEN ? STAGE_COLLECT : STAGE_DONE;
+}
+
+static void collect(Sampler *sampler, Tracer *tracer)
+{
+    Snapshot snapshot = {
+        .time_ns = sampler->capture.time - sampler->start,
+        .pause_ns = sampler->capture.pause_ns,
+        .torn = sampler->capture.torn,
+    };
+    snapshot.weight_ns = schedule_close_slot(&sampler->schedule, snapshot.time_ns);
+    collector_add_snapshot(sampler->collector, sampler->target, tracer, snapshot);
+    schedule_note_cost(&sampler->schedule, clock_now() - sampler->woke_at, snapshot.pause_ns);
+    g_atomic_int_inc(&sampler->progress);
+    sampler->stage = STAGE_WAIT;
+}
+
+/* Works until sampling is done, or until it must exit to release a thread that never stopped. */
+static void *run_tracer_thread(void *data)
+{
+    Sampler *sampler = data;
+    g_autoptr(Tracer) tracer = tracer_new();
+    while (sampler->stage != STAGE_DONE && !tracer_is_spent(tracer)) {
+        if (sampler->stage == STAGE_WAIT)
+            wait_for_moment(sampler);
+        else if (sampler->stage == STAGE_CAPTURE)
+            capture(sampler, tracer);
+        else
+            collect(sampler, tracer);
+    }
+    return NULL;
+}
+
+static void join_with_progress(Sampler *sampler, pthread_t thread, int64_t *next_report)
+{
+    const SamplerOptions *options = &sampler->options;
+    while (options->on_progress) {
+        struct timespec deadline = clock_timespec(*next_report);
+        if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) == 0)
+            return;
+        options->on_progress((unsigned)g_atomic_int_get(&sampler->progress),
+                             clock_now() - sampler->start, options->progress_data);
+        *next_report = clock_now() + PROGRESS_INTERVAL_NS;
+    }
+    pthread_join(thread, NULL);
+}
+
+/* Returns 0 or an errno. */
+static int run_tracer_threads(Sampler *sampler)
+{
+    int64_t next_report = sampler->start + PROGRESS_INTERVAL_NS;
+    while (sampler->stage != STAGE_DONE) {
+        pthread_t thread;
+        int code = pthread_create(&thread, NULL, run_tracer_thread, sampler);
+        if (code != 0)
+            return code;
+        join_with_progress(sampler, thread, &next_report);
+    }
+    return 0;
+}
+
+bool sampler_run(Sampler *sampler, GError **error)
+{
+    /* The signals that suspend a process get through only while it waits for the next moment. */
+    sigset_t suspending;
+    sigemptyset(&suspending);
+    sigaddset(&suspending, SIGTSTP);
+    sigaddset(&suspending, SIGTTIN);
+    sigaddset(&suspending, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &suspending, &sampler->waiting_mask);
+
+    sampler->start = clock_now();
+    int code = sampler->timer_fd < 0 ? EMFILE : run_tracer_threads(sampler);
+    sampler->profile->duration_ns = clock_now() - sampler->start;
+    pthread_sigmask(SIG_SETMASK, &sampler->waiting_mask, NULL);
+    if (code != 0)
+        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                    "cannot sample: %s\nCheck free memory, `ulimit -u` and `ulimit -n`.",
+                    g_strerror(code));
+    return code == 0;
+}
+
+static void note_rate(Profile *profile, const Schedule *schedule)
+{
+    double observed = (double)(schedule->slot_start - schedule->unobserved_ns) / NS_PER_SECOND;
+    if (schedule_fell_behind(schedule))
+        profile_add_note(profile,
+                         "%.4g Hz could not be held, so stackshot slowed to %.3g Hz. Each snapshot "
+                         "is weighted by the time that it stands for.",
+                         (double)NS_PER_SECOND / (double)schedule->plan.interval_ns,
+                         schedule->taken / observed);
+    if (schedule->unobserved_ns)
+        profile_add_note(profile, "stackshot was suspended or held up for %.1f s, which no "
+                                  "snapshot stands for.",
+                         (double)schedule->unobserved_ns / NS_PER_SECOND);
+}
+
+Profile *sampler_finish(Sampler *sampler)
+{
+    Profile *profile = sampler->profile;
+    unsigned keep = sampler->options.plan.keep;
+    if (keep && profile->snapshots->len > keep) {
+        g_autoptr(GArray) kept = schedule_thin_out(profile, keep, sampler->random);
+        profile_keep_snapshots(profile, kept);
+    }
+    note_rate(profile, &sampler->schedule);
+    collector_finish(sampler->collector, sampler->target);
+    return g_steal_pointer(&sampler->profile);
+}

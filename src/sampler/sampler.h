@@ -1,0 +1,31 @@
+/* Sampling a live target into a profile. */
+#pragma once
+
+#include "profile/profile.h"
+#include "sampler/schedule.h"
+#include "target/capture.h"
+
+typedef struct {
+    Plan plan;
+    StopMode stop_mode;
+    int stop_fd; /* sampling ends when this is readable */
+    /* If not NULL, called on the calling thread about ten times a second. It may block. */
+    void (*on_progress)(unsigned snapshots, int64_t elapsed_ns, void *data);
+    void *progress_data;
+} SamplerOptions;
+
+typedef struct Sampler Sampler;
+
+/* `target` must outlive the result. */
+Sampler *sampler_new(Target *target, const SamplerOptions *options);
+void sampler_free(Sampler *sampler);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
+
+/*
+ * Samples until the plan is fulfilled, the target ends or `stop_fd` is readable. SIGCHLD must be
+ * blocked in every thread. Ctrl-Z takes effect only between snapshots.
+ */
+bool sampler_run(Sampler *sampler, GError **error);
+
+/* Names the frames, which can be slow, and hands over the profile. */
+Profile *sampler_finish(Sampler *sampler);

@@ -1,0 +1,149 @@
+#include "symbols/address_space.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "target/memory.h"
+
+enum {
+    LARGEST_VDSO = 1024 * 1024,
+};
+
+#define DELETED_MARK " (deleted)"
+
+struct ModuleSet {
+    GHashTable *by_identity;
+};
+
+struct AddressSpace {
+    ModuleSet *modules;
+    Process *process;
+    unsigned map_version;
+    GHashTable *placements; /* by Mapping */
+};
+
+ModuleSet *module_set_new(void)
+{
+    ModuleSet *modules = g_new(ModuleSet, 1);
+    modules->by_identity =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
+    return modules;
+}
+
+void module_set_free(ModuleSet *modules)
+{
+    g_hash_table_unref(modules->by_identity);
+    g_free(modules);
+}
+
+AddressSpace *address_space_new(ModuleSet *modules, Process *process)
+{
+    AddressSpace *space = g_new(AddressSpace, 1);
+    *space = (AddressSpace){modules, process, process->map_version,
+                            g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    return space;
+}
+
+void address_space_free(AddressSpace *space)
+{
+    g_hash_table_unref(space->placements);
+    g_free(space);
+}
+
+/* Takes over `fd`. Another file may have the same path by now, or in our own file system. */
+static ElfFile *open_if_mapped(int fd, const Mapping *mapping)
+{
+    struct stat info;
+    bool same_inode = fd >= 0 && fstat(fd, &info) == 0 && info.st_ino == mapping->inode;
+    g_autoptr(ElfFile) file = elf_file_from_fd(fd);
+    if (!file || !(same_inode || file->build_id) ||
+        memcmp(file->bytes, mapping->header, MIN(file->size, (size_t)IMAGE_HEADER_SIZE)) != 0)
+        return NULL;
+    return g_steal_pointer(&file);
+}
+
+static ElfFile *open_mapped_file(const Process *process, const Mapping *mapping)
+{
+    ElfFile *file = NULL;
+    for (Root root = TARGET_ROOT; !file && root <= OWN_ROOT; root++)
+        file = open_if_mapped(file_view_open(process->files, root, mapping->path), mapping);
+
+    /* These reach a deleted file: the first needs privileges, and the second is only one file. */
+    pid_t tid = process_live_tid(process);
+    g_autofree char *by_range = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+                                                mapping->start, mapping->end);
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", tid);
+    if (!file)
+        file = open_if_mapped(open_regular_file(by_range), mapping);
+    return file ? file : open_if_mapped(open_regular_file(program), mapping);
+}
+
+static ElfFile *copy_vdso(const Process *process, const Mapping *mapping)
+{
+    size_t size = MIN(mapping->end - mapping->start, (uint64_t)LARGEST_VDSO);
+    void *image = g_malloc(size);
+    size = memory_read(process_live_tid(process), mapping->start, image, size);
+    return elf_file_from_memory(image, size);
+}
+
+static Module *find_module(AddressSpace *space, const Mapping *mapping)
+{
+    /* An inode's number is reused as soon as its file is rebuilt. */
+    g_autofree char *digest =
+        g_compute_checksum_for_data(G_CHECKSUM_MD5, mapping->header, IMAGE_HEADER_SIZE);
+    g_autofree char *identity =
+        g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%s", mapping->device, mapping->inode, digest);
+    Module *module = g_hash_table_lookup(space->modules->by_identity, identity);
+    if (module)
+        return module;
+
+    const Process *process = space->process;
+    ElfFile *file = mapping->inode ? open_mapped_file(process, mapping) : copy_vdso(process, mapping);
+    size_t mark = g_str_has_suffix(mapping->path, DELETED_MARK) ? strlen(DELETED_MARK) : 0;
+    g_autofree char *path = g_strndup(mapping->path, strlen(mapping->path) - mark);
+    module = module_new(path, file, process->files);
+    g_hash_table_insert(space->modules->by_identity, g_steal_pointer(&identity), module);
+    return module;
+}
+
+static Placement place_mapping(AddressSpace *space, const Mapping *mapping)
+{
+    Placement placement = {.executable = true};
+    if (!mapping->header)
+        return placement;
+    placement.module = find_module(space, mapping);
+    placement.bias = mapping->header_address;
+    const ElfFile *file = module_file(placement.module);
+    uint64_t address;
+    if (file && elf_file_code_address(file, mapping->offset, mapping->end - mapping->start, &address))
+        placement.bias = mapping->start - address;
+    return placement;
+}
+
+static const Mapping *find_code(const Process *process, uint64_t address)
+{
+    const Mapping *mapping = memory_map_find(process->map, address);
+    return mapping && mapping->executable ? mapping : NULL;
+}
+
+Placement address_space_place(AddressSpace *space, uint64_t address)
+{
+    Process *process = space->process;
+    const Mapping *mapping = find_code(process, address);
+    if (!mapping && process_reread_map(process))
+        mapping = find_code(process, address);
+    if (!mapping)
+        return (Placement){0};
+
+    if (space->map_version != process->map_version)
+        g_hash_table_remove_all(space->placements);
+    space->map_version = process->map_version;
+    Placement *placement = g_hash_table_lookup(space->placements, mapping);
+    if (!placement) {
+        placement = g_new(Placement, 1);
+        *placement = place_mapping(space, mapping);
+        g_hash_table_insert(space->placements, (void *)mapping, placement);
+    }
+    return *placement;
+}

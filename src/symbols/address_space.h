@@ -1,0 +1,26 @@
+/* From an address in a process to a module, and the address within it. */
+#pragma once
+
+#include "symbols/module.h"
+#include "target/process.h"
+
+/* Every module opened so far, by the file's identity. They outlive the processes. */
+typedef struct ModuleSet ModuleSet;
+
+ModuleSet *module_set_new(void);
+void module_set_free(ModuleSet *modules);
+
+typedef struct {
+    bool executable;
+    Module *module; /* NULL for code that is in no file */
+    uint64_t bias;  /* the process's addresses less the module's */
+} Placement;
+
+typedef struct AddressSpace AddressSpace;
+
+/* `modules` and `process` must outlive the result. */
+AddressSpace *address_space_new(ModuleSet *modules, Process *process);
+void address_space_free(AddressSpace *space);
+
+/* Opens the module on first use, and rereads the process's map if the address is new to it. */
+Placement address_space_place(AddressSpace *space, uint64_t address);

@@ -1,0 +1,220 @@
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+
+#include "profile/range_index.h"
+#include "symbols/die_name.h"
+
+enum {
+    DEEPEST_NESTING = 256,
+};
+
+typedef struct {
+    Dwarf_Die die;     /* has the ranges and the line table */
+    Dwarf_Die entries; /* the same, or its other half in a .dwo file */
+    GArray *functions; /* FunctionRange; NULL until it is needed */
+} Unit;
+
+typedef struct {
+    Range range;
+    Unit *unit;
+} UnitRange;
+
+typedef struct {
+    Range range;
+    Dwarf_Die die;
+} FunctionRange;
+
+struct DebugInfo {
+    GPtrArray *units;
+    GArray *unit_ranges;
+    GHashTable *names; /* by the address of the entry, as finding one can take a long walk */
+};
+
+static void source_call_clear(void *data)
+{
+    SourceCall *call = data;
+    g_free(call->function);
+    g_free(call->defined_in);
+    g_free(call->file);
+}
+
+GArray *source_calls_new(void)
+{
+    GArray *calls = g_array_new(false, true, sizeof(SourceCall));
+    g_array_set_clear_func(calls, source_call_clear);
+    return calls;
+}
+
+static void unit_free(void *data)
+{
+    Unit *unit = data;
+    g_clear_pointer(&unit->functions, g_array_unref);
+    g_free(unit);
+}
+
+/* Appends a copy of `element`, which starts with a Range, for each range of `die`. */
+static void index_ranges(GArray *index, Dwarf_Die *die, Range *element)
+{
+    Dwarf_Addr base;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &element->start, &element->end)) > 0;)
+        if (element->start > 1 && element->start < element->end) /* not code dropped by the linker */
+            g_array_append_vals(index, element, 1);
+}
+
+DebugInfo *debug_info_new(Dwarf *dwarf)
+{
+    DebugInfo *info = g_new(DebugInfo, 1);
+    *info = (DebugInfo){
+        .units = g_ptr_array_new_with_free_func(unit_free),
+        .unit_ranges = g_array_new(false, false, sizeof(UnitRange)),
+        .names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    };
+    Dwarf_Die die;
+    uint8_t type;
+    for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        UnitRange element = {.unit = g_new(Unit, 1)};
+        *element.unit = (Unit){.die = die, .entries = die};
+        g_ptr_array_add(info->units, element.unit);
+        index_ranges(info->unit_ranges, &die, &element.range);
+    }
+    range_index_sort(info->unit_ranges);
+    return info;
+}
+
+void debug_info_free(DebugInfo *info)
+{
+    g_ptr_array_unref(info->units);
+    g_array_unref(info->unit_ranges);
+    g_hash_table_unref(info->names);
+    g_free(info);
+}
+
+static bool may_hold_functions(int tag)
+{
+    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
+           tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+static void index_functions(GArray *functions, Dwarf_Die *parent, int depth)
+{
+    FunctionRange element;
+    if (depth > DEEPEST_NESTING || dwarf_child(parent, &element.die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&element.die);
+        if (tag == DW_TAG_subprogram)
+            index_ranges(functions, &element.die, &element.range);
+        if (may_hold_functions(tag))
+            index_functions(functions, &element.die, depth + 1);
+    } while (dwarf_siblingof(&element.die, &element.die) == 0);
+}
+
+static void load_unit(Unit *unit)
+{
+    uint8_t type;
+    Dwarf_Die split;
+    if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton && split.addr)
+        unit->entries = split;
+    unit->functions = g_array_new(false, false, sizeof(FunctionRange));
+    index_functions(unit->functions, &unit->entries, 0);
+    range_index_sort(unit->functions);
+}
+
+/* Appends the inlined calls under `parent` that hold `address`, outermost first. */
+static bool find_inlined_calls(Dwarf_Die *parent, uint64_t address, GArray *chain, int depth)
+{
+    Dwarf_Die child;
+    if (depth > DEEPEST_NESTING || dwarf_child(parent, &child) != 0)
+        return false;
+    do {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) > 0) {
+            g_array_append_val(chain, child);
+            find_inlined_calls(&child, address, chain, depth + 1);
+            return true;
+        }
+        if (tag == DW_TAG_lexical_block && find_inlined_calls(&child, address, chain, depth + 1))
+            return true;
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return false;
+}
+
+static char *full_path(Dwarf_Die *unit, const char *file)
+{
+    if (!file)
+        return NULL;
+    const char *directory = die_string(unit, DW_AT_comp_dir);
+    if (g_path_is_absolute(file) || (directory && g_path_is_absolute(directory)))
+        return g_canonicalize_filename(file, g_path_is_absolute(file) ? NULL : directory);
+    /* Distributions build with a relative directory, which leads nowhere. */
+    return g_strdup(g_str_has_prefix(file, "./") ? file + 2 : file);
+}
+
+/* dwarf_decl_file takes file 0 for none, but since DWARF 5 it is the unit's main file. */
+static char *file_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    Dwarf_Half version;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+        (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return full_path(&unit, dwarf_filesrc(files, index, NULL, NULL));
+}
+
+static SourceCall line_at(Unit *unit, uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+    int line;
+    if (!row || dwarf_lineno(row, &line) != 0)
+        return (SourceCall){0};
+    return (SourceCall){.file = full_path(&unit->die, dwarf_linesrc(row, NULL, NULL)),
+                        .line = (unsigned)MAX(line, 0)};
+}
+
+static void name_call(DebugInfo *info, Dwarf_Die *die, SourceCall *call)
+{
+    if (!g_hash_table_contains(info->names, die->addr))
+        g_hash_table_insert(info->names, die->addr, die_function_name(die));
+    call->function = g_strdup(g_hash_table_lookup(info->names, die->addr));
+    if (!dwarf_hasattr_integrate(die, DW_AT_external))
+        call->defined_in = file_attribute(die, DW_AT_decl_file);
+}
+
+void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls)
+{
+    const UnitRange *covering = range_index_find(info->unit_ranges, address);
+    if (!covering)
+        return;
+    Unit *unit = covering->unit;
+    if (!unit->functions)
+        load_unit(unit);
+
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(Dwarf_Die));
+    FunctionRange *function = range_index_find(unit->functions, address);
+    if (function) {
+        g_array_append_val(chain, function->die);
+        find_inlined_calls(&function->die, address, chain, 0);
+    }
+
+    /* The line table places the innermost call; each inlined call places the one outside it. */
+    SourceCall call = line_at(unit, address);
+    for (unsigned i = chain->len; i > 1; i--) {
+        Dwarf_Die *inlined = &g_array_index(chain, Dwarf_Die, i - 1);
+        name_call(info, inlined, &call);
+        g_array_append_val(calls, call);
+        call = (SourceCall){.file = file_attribute(inlined, DW_AT_call_file),
+                            .line = (unsigned)die_number(inlined, DW_AT_call_line)};
+    }
+    if (function)
+        name_call(info, &function->die, &call);
+    g_array_append_val(calls, call);
+}

@@ -1,0 +1,34 @@
+/*
+ * From an address to functions, inlined calls and lines, by DWARF.
+ *
+ * It keeps its own index of units and walks the entries itself, since libdw's look-ups need
+ * .debug_aranges, which clang omits, and lose inlined calls inside namespaces.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    char *function;   /* NULL if unknown */
+    char *defined_in; /* the file of a static function; otherwise NULL */
+    char *file;       /* NULL if unknown */
+    unsigned line;    /* 0 if unknown */
+} SourceCall;
+
+/* Returns an empty array of SourceCall that frees their strings. */
+GArray *source_calls_new(void);
+
+typedef struct DebugInfo DebugInfo;
+
+/* `dwarf` must outlive the result. */
+DebugInfo *debug_info_new(Dwarf *dwarf);
+void debug_info_free(DebugInfo *info);
+
+/*
+ * Appends to `calls` the inlined calls at `address`, innermost first, then the function that
+ * holds them. Appends nothing if the address is not covered.
+ */
+void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls);

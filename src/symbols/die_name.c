@@ -1,0 +1,109 @@
+#include "symbols/die_name.h"
+
+#include <dwarf.h>
+#include <glib.h>
+
+#include "symbols/demangle.h"
+
+enum {
+    DEEPEST_SCOPE = 32,
+    LONGEST_ORIGIN_CHAIN = 8,
+    LONGEST_SCOPE_NAME = 1024,
+};
+
+const char *die_string(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
+}
+
+Dwarf_Word die_number(Dwarf_Die *die, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number) == 0 ? number : 0;
+}
+
+/* Only the declaration sits inside the function's namespace and class. */
+static Dwarf_Die find_declaration(Dwarf_Die die)
+{
+    for (int i = 0; i < LONGEST_ORIGIN_CHAIN; i++) {
+        Dwarf_Attribute link;
+        Dwarf_Die origin;
+        if ((!dwarf_attr(&die, DW_AT_abstract_origin, &link) &&
+             !dwarf_attr(&die, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &origin))
+            break;
+        die = origin;
+    }
+    return die;
+}
+
+/* Entries are laid out depth first, so `inner` is under the last child that starts before it. */
+static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *inner)
+{
+    Dwarf_Die child, next;
+    if (dwarf_child(scope, &child) != 0)
+        return false;
+    while (dwarf_siblingof(&child, &next) == 0 && next.addr <= inner->addr)
+        child = next;
+    *scope = child;
+    return child.addr < inner->addr;
+}
+
+static void append_scope(GString *name, Dwarf_Die *scope)
+{
+    const char *own = die_string(scope, DW_AT_name);
+    int tag = dwarf_tag(scope);
+    if (tag == DW_TAG_lexical_block || (tag == DW_TAG_namespace && !own))
+        return;
+    if (own)
+        g_string_append_printf(name, "%.*s::", LONGEST_SCOPE_NAME, own);
+    else
+        g_string_append(name, "{unnamed}::");
+}
+
+static bool has_scopes(Dwarf_Die *unit)
+{
+    switch (dwarf_srclang(unit)) {
+    case DW_LANG_C89:
+    case DW_LANG_C:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+    case DW_LANG_Go:
+    case DW_LANG_Mips_Assembler:
+        return false;
+    default:
+        return true;
+    }
+}
+
+/* gcc gives static functions and lambdas no mangled name. */
+static char *qualified_name(Dwarf_Die *die, const char *own_name)
+{
+    Dwarf_Die declaration = find_declaration(*die), scope;
+    GString *name = g_string_new(NULL);
+    if (dwarf_diecu(&declaration, &scope, NULL, NULL) && has_scopes(&scope))
+        for (int depth = 0; depth < DEEPEST_SCOPE && step_towards(&scope, &declaration); depth++)
+            append_scope(name, &scope);
+    if (g_str_has_suffix(name->str, "{unnamed}::") && g_str_has_prefix(own_name, "operator()")) {
+        g_string_truncate(name, name->len - strlen("{unnamed}::"));
+        g_string_append(name, "{lambda}::");
+    }
+    g_autofree char *readable = readable_name(own_name);
+    return g_string_free(g_string_append(name, readable), false);
+}
+
+char *die_function_name(Dwarf_Die *die)
+{
+    const char *linkage_name = die_string(die, DW_AT_linkage_name);
+    if (!linkage_name)
+        linkage_name = die_string(die, DW_AT_MIPS_linkage_name);
+    if (linkage_name && is_mangled(linkage_name)) {
+        g_autofree char *demangled = readable_name(linkage_name);
+        if (!is_mangled(demangled))
+            return g_steal_pointer(&demangled);
+    }
+    const char *name = die_string(die, DW_AT_name);
+    return name ? qualified_name(die, name) : NULL;
+}

@@ -1,0 +1,170 @@
+#include "symbols/elf_file.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_BUILD_ID = 64,
+};
+
+static char *read_build_id(Elf *elf)
+{
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+    if (size < 2 || size > LONGEST_BUILD_ID)
+        return NULL;
+    GString *hex = g_string_new(NULL);
+    for (ssize_t i = 0; i < size; i++)
+        g_string_append_printf(hex, "%02x", ((const uint8_t *)id)[i]);
+    return g_string_free(hex, false);
+}
+
+static void read_segments(ElfFile *file)
+{
+    size_t count = 0;
+    elf_getphdrnum(file->elf, &count);
+    GElf_Phdr segment;
+    for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &segment); i++) {
+        if (segment.p_type == PT_LOAD)
+            g_array_append_val(file->segments, segment);
+        else if (segment.p_type == PT_GNU_EH_FRAME)
+            file->function_index = segment.p_vaddr;
+    }
+}
+
+static ElfFile *elf_file_new(Elf *elf, int fd, void *memory)
+{
+    g_autoptr(ElfFile) file = g_new0(ElfFile, 1);
+    file->elf = elf;
+    file->fd = fd;
+    file->memory = memory;
+    file->segments = g_array_new(false, false, sizeof(GElf_Phdr));
+    GElf_Ehdr header;
+    if (elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header))
+        return NULL;
+    file->bytes = (const uint8_t *)elf_rawfile(elf, &file->size);
+    if (!file->bytes)
+        return NULL;
+    file->entry = header.e_entry;
+    file->build_id = read_build_id(elf);
+    read_segments(file);
+    return g_steal_pointer(&file);
+}
+
+ElfFile *elf_file_from_fd(int fd)
+{
+    elf_version(EV_CURRENT);
+    return fd < 0 ? NULL : elf_file_new(elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL), fd, NULL);
+}
+
+ElfFile *elf_file_from_memory(void *memory, size_t size)
+{
+    elf_version(EV_CURRENT);
+    return elf_file_new(elf_memory(memory, size), -1, memory);
+}
+
+void elf_file_free(ElfFile *file)
+{
+    elf_end(file->elf);
+    if (file->fd >= 0)
+        close(file->fd);
+    g_array_unref(file->segments);
+    g_free(file->memory);
+    g_free(file->build_id);
+    g_free(file);
+}
+
+Elf_Scn *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header)
+{
+    GElf_Shdr own_header;
+    header = header ? header : &own_header;
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) < 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS && header->sh_size &&
+            g_strcmp0(elf_strptr(file->elf, names, header->sh_name), name) == 0)
+            return section;
+    return NULL;
+}
+
+bool elf_file_has_dwarf(const ElfFile *file, const char *suffix)
+{
+    g_autofree char *plain = g_strconcat(".debug_", suffix, NULL);
+    g_autofree char *compressed = g_strconcat(".zdebug_", suffix, NULL);
+    return elf_file_section(file, plain, NULL) || elf_file_section(file, compressed, NULL);
+}
+
+Code elf_file_bytes(const ElfFile *file, uint64_t start, uint64_t end)
+{
+    for (unsigned i = 0; start < end && i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+        if (segment->p_offset > file->size)
+            continue;
+        uint64_t present = MIN(segment->p_filesz, file->size - segment->p_offset);
+        uint64_t skipped = start - segment->p_vaddr;
+        if (skipped < present)
+            return (Code){file->bytes + segment->p_offset + skipped,
+                          MIN(end - start, present - skipped), start};
+    }
+    return (Code){.address = start};
+}
+
+bool elf_file_code_address(const ElfFile *file, uint64_t offset, uint64_t size, uint64_t *address)
+{
+    /* A mapping starts on a page, which may be before the segment does. */
+    for (unsigned i = 0; i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+        if (segment->p_flags & PF_X && offset < segment->p_offset + segment->p_filesz &&
+            segment->p_offset < offset + size) {
+            *address = segment->p_vaddr + offset - segment->p_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* .eh_frame_hdr in the one form that linkers write. Pairs of (function, FDE) offsets follow. */
+typedef struct {
+    uint8_t version, frame_encoding, count_encoding, table_encoding;
+    int32_t eh_frame;
+    uint32_t count;
+} FunctionIndex;
+
+static uint64_t indexed_start(Code index, size_t entry)
+{
+    int32_t offset;
+    memcpy(&offset, index.bytes + sizeof(FunctionIndex) + entry * 2 * sizeof offset, sizeof offset);
+    return index.address + (uint64_t)offset;
+}
+
+bool elf_file_indexed_function(const ElfFile *file, uint64_t address, uint64_t *start,
+                               uint64_t *next)
+{
+    Code index = elf_file_bytes(file, file->function_index, UINT64_MAX);
+    FunctionIndex header;
+    if (!file->function_index || index.size < sizeof header)
+        return false;
+    memcpy(&header, index.bytes, sizeof header);
+    if (header.version != 1 || (header.frame_encoding & 7) != DW_EH_PE_udata4 ||
+        header.count_encoding != DW_EH_PE_udata4 ||
+        header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+        header.count > (index.size - sizeof header) / (2 * sizeof(int32_t)))
+        return false;
+
+    size_t low = 0, high = header.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (indexed_start(index, middle) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == 0)
+        return false;
+    *start = indexed_start(index, low - 1);
+    *next = low < header.count ? indexed_start(index, low) : UINT64_MAX;
+    return true;
+}

@@ -1,0 +1,45 @@
+/* An ELF file's headers, sections and bytes. Addresses are the file's own, before loading. */
+#pragma once
+
+#include <gelf.h>
+#include <glib.h>
+
+#include "arch/arch.h"
+
+typedef struct {
+    Elf *elf;
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t entry;
+    GArray *segments; /* GElf_Phdr, the loadable ones */
+    char *build_id;   /* in hexadecimal; NULL if it has none */
+
+    /* The rest is private. */
+    uint64_t function_index;
+    int fd;
+    void *memory;
+} ElfFile;
+
+/* These take over `fd` or `memory`, and return NULL if it is no ELF file. `fd` may be -1. */
+ElfFile *elf_file_from_fd(int fd);
+ElfFile *elf_file_from_memory(void *memory, size_t size);
+void elf_file_free(ElfFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
+
+/* Returns the section, and its header if `header` is not NULL; NULL if it is absent or empty. */
+Elf_Scn *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header);
+/* Whether the DWARF section with this suffix, such as "info", is there, compressed or not. */
+bool elf_file_has_dwarf(const ElfFile *file, const char *suffix);
+
+/* The loaded bytes in [start, end), cut at the end of their segment. Empty if there are none. */
+Code elf_file_bytes(const ElfFile *file, uint64_t start, uint64_t end);
+
+/* Finds the address that code at this file offset has. False if no segment of code is there. */
+bool elf_file_code_address(const ElfFile *file, uint64_t offset, uint64_t size, uint64_t *address);
+
+/*
+ * Finds, in the index of the unwind tables, the last function that starts at or before
+ * `address`, and where the next one starts. That works on a stripped file too.
+ */
+bool elf_file_indexed_function(const ElfFile *file, uint64_t address, uint64_t *start,
+                               uint64_t *next);

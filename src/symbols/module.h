@@ -1,0 +1,43 @@
+/*
+ * One executable or library, shared by all the processes that map it. Addresses are the file's
+ * own. Each part loads on first use, and unwinding needs none of the slow ones.
+ */
+#pragma once
+
+#include "symbols/debug_info.h"
+#include "symbols/elf_file.h"
+#include "symbols/symbol_table.h"
+#include "target/files.h"
+
+typedef struct Module Module;
+
+/* Takes over `file`, which is NULL if it could not be opened. */
+Module *module_new(const char *path, ElfFile *file, FileView *files);
+void module_free(Module *module);
+
+const char *module_path(const Module *module);
+/* NULL if it could not be opened. */
+const ElfFile *module_file(const Module *module);
+/* The file system of a process that maps it. */
+const FileView *module_file_view(const Module *module);
+
+/* The call frame information at `address`, which the caller frees; NULL if there is none. */
+Dwarf_Frame *module_frame_at(Module *module, uint64_t address);
+
+/* The symbol of the function that holds `address`; NULL if there is none. */
+const Symbol *module_symbol_at(Module *module, uint64_t address);
+
+/* The function that `address` is in, or that it follows. Empty if there is no telling. */
+Code module_function_code(Module *module, uint64_t address);
+
+/* Where the function that holds `address` starts; the address itself if that is not certain. */
+uint64_t module_function_start(Module *module, uint64_t address);
+
+/* Whether `address` is in a stub that jumps to another module. */
+bool module_is_stub(const Module *module, uint64_t address);
+
+/*
+ * Returns the calls (SourceCall) at `address`, innermost first: at least one, and all but the
+ * last inlined. Each address is looked up once, and the module keeps the result.
+ */
+const GArray *module_describe(Module *module, uint64_t address);

@@ -1,0 +1,72 @@
+#include "symbols/source_text.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_SOURCE = 32 * 1024 * 1024,
+    LONGEST_LINE = 300,
+};
+
+struct SourceCache {
+    GHashTable *files; /* the lines of each; NULL for one that is not at hand */
+};
+
+static void lines_free(void *lines)
+{
+    if (lines)
+        g_ptr_array_unref(lines);
+}
+
+SourceCache *source_cache_new(void)
+{
+    SourceCache *cache = g_new(SourceCache, 1);
+    cache->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, lines_free);
+    return cache;
+}
+
+void source_cache_free(SourceCache *cache)
+{
+    g_hash_table_unref(cache->files);
+    g_free(cache);
+}
+
+static GPtrArray *split_lines(char *text)
+{
+    GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
+    if (g_str_has_prefix(text, "\xef\xbb\xbf")) /* a byte order mark */
+        text += 3;
+    for (char *line; (line = strsep(&text, "\n"));) {
+        g_strdelimit(g_strstrip(line), "\t", ' ');
+        g_ptr_array_add(lines, line[0] ? g_strndup(line, strnlen(line, LONGEST_LINE)) : NULL);
+    }
+    return lines;
+}
+
+static GPtrArray *read_lines(const FileView *files, const char *path)
+{
+    int fd = -1;
+    for (Root root = TARGET_ROOT; fd < 0 && root <= OWN_ROOT; root++)
+        fd = file_view_open_as_user(files, root, path);
+    if (fd < 0)
+        return NULL;
+    struct stat info;
+    size_t size = fstat(fd, &info) == 0 && info.st_size <= LARGEST_SOURCE ? (size_t)info.st_size : 0;
+    g_autofree char *text = g_malloc0(size + 1);
+    bool whole = read(fd, text, size) == (ssize_t)size;
+    close(fd);
+    return whole ? split_lines(text) : NULL;
+}
+
+char *source_cache_line(SourceCache *cache, const FileView *files, const char *path, unsigned line)
+{
+    if (!path || !g_path_is_absolute(path))
+        return NULL;
+    /* The same path can be another file in another container. */
+    g_autofree char *key = g_strdup_printf("%p%s", (const void *)files, path);
+    if (!g_hash_table_contains(cache->files, key))
+        g_hash_table_insert(cache->files, g_strdup(key), read_lines(files, path));
+    const GPtrArray *lines = g_hash_table_lookup(cache->files, key);
+    return lines && line >= 1 && line <= lines->len ? g_strdup(lines->pdata[line - 1]) : NULL;
+}

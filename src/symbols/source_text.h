@@ -1,0 +1,16 @@
+/* The text of source lines. */
+#pragma once
+
+#include "target/files.h"
+
+typedef struct SourceCache SourceCache;
+
+SourceCache *source_cache_new(void);
+void source_cache_free(SourceCache *cache);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceCache, source_cache_free)
+
+/*
+ * Returns a line without its indentation, for the caller to free. NULL if it is blank, or if the
+ * file is not one that the target's user could read.
+ */
+char *source_cache_line(SourceCache *cache, const FileView *files, const char *path, unsigned line);

@@ -1,0 +1,94 @@
+#include "symbols/symbol_table.h"
+
+#include <string.h>
+
+enum {
+    MOST_ALIASES = 64,
+};
+
+struct SymbolTable {
+    GArray *symbols;
+};
+
+static bool is_code(Elf *elf, const GElf_Sym *symbol)
+{
+    if (symbol->st_shndx == SHN_UNDEF || symbol->st_value == 0)
+        return false;
+    unsigned type = GELF_ST_TYPE(symbol->st_info);
+    GElf_Shdr section;
+    /* Labels in assembly often have no type. */
+    return type == STT_FUNC || type == STT_GNU_IFUNC ||
+           (type == STT_NOTYPE && gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) &&
+            section.sh_flags & SHF_EXECINSTR);
+}
+
+static bool add_section(GArray *symbols, const ElfFile *file, const char *section_name)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(file, section_name, &header);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym entry;
+    for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
+        if (!is_code(file->elf, &entry))
+            continue;
+        Symbol symbol = {
+            .range = {entry.st_value, entry.st_value + entry.st_size},
+            .name = elf_strptr(file->elf, header.sh_link, entry.st_name),
+            .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+        };
+        if (symbol.name && symbol.name[0])
+            g_array_append_val(symbols, symbol);
+    }
+    return data != NULL;
+}
+
+SymbolTable *symbol_table_new(const ElfFile *const *files)
+{
+    SymbolTable *table = g_new(SymbolTable, 1);
+    table->symbols = g_array_new(false, false, sizeof(Symbol));
+    for (; *files; files++)
+        if (!add_section(table->symbols, *files, ".symtab"))
+            add_section(table->symbols, *files, ".dynsym");
+    range_index_sort(table->symbols);
+    return table;
+}
+
+void symbol_table_free(SymbolTable *table)
+{
+    g_array_unref(table->symbols);
+    g_free(table);
+}
+
+/* `read` before `__read` and `__GI___libc_read`; `free` before `cfree`. */
+static bool is_plainer(const Symbol *a, const Symbol *b)
+{
+    size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
+    if (a_underscores != b_underscores)
+        return a_underscores < b_underscores;
+    if (a->is_local != b->is_local)
+        return b->is_local;
+    return strcspn(a->name, "@") < strcspn(b->name, "@");
+}
+
+const Symbol *symbol_table_find_start(const SymbolTable *table, uint64_t address)
+{
+    const Symbol *best = NULL;
+    unsigned after = range_index_after(table->symbols, address);
+    for (unsigned back = 1; back <= MIN(after, (unsigned)MOST_ALIASES); back++) {
+        const Symbol *alias = &g_array_index(table->symbols, Symbol, after - back);
+        if (alias->range.start != address)
+            break;
+        bool has_size = alias->range.end > address;
+        bool best_has_size = best && best->range.end > address;
+        if (!best || (has_size == best_has_size ? is_plainer(alias, best) : has_size))
+            best = alias;
+    }
+    return best;
+}
+
+const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address)
+{
+    const Symbol *found = range_index_find(table->symbols, address);
+    const Symbol *plainest = found ? symbol_table_find_start(table, found->range.start) : NULL;
+    return plainest && address < plainest->range.end ? plainest : found;
+}

@@ -1,0 +1,22 @@
+/* ELF symbols, sorted by address. libdw's own look-up is linear. */
+#pragma once
+
+#include "profile/range_index.h"
+#include "symbols/elf_file.h"
+
+typedef struct {
+    Range range; /* empty if the symbol has no size */
+    const char *name;
+    bool is_local;
+} Symbol;
+
+typedef struct SymbolTable SymbolTable;
+
+/* Indexes the functions of `files`, a NULL-terminated list that must outlive the table. */
+SymbolTable *symbol_table_new(const ElfFile *const *files);
+void symbol_table_free(SymbolTable *table);
+
+/* Of the symbols that hold `address`, returns the name that a programmer would use, or NULL. */
+const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address);
+/* The same for those that start exactly at `address`, with or without a size. */
+const Symbol *symbol_table_find_start(const SymbolTable *table, uint64_t address);

@@ -1,0 +1,63 @@
+#include "target/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib-unix.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "target/error.h"
+
+static void set_exec_error(const char *program, int code, GError **error)
+{
+    const char *remedy = "Check that it is a program for this machine.";
+    if (code == ENOENT && strchr(program, '/') && access(program, F_OK) == 0)
+        remedy = "The file exists, so its interpreter must be missing: check its #! line.";
+    else if (code == ENOENT)
+        remedy = "Check the name. A program in this directory needs ./ before it.";
+    else if (code == EACCES)
+        remedy = "Check that it is a file, and executable: chmod +x FILE";
+    g_set_error(error, TARGET_ERROR,
+                code == ENOENT ? TARGET_ERROR_COMMAND_NOT_FOUND : TARGET_ERROR_COMMAND_NOT_RUNNABLE,
+                "cannot run %s: %s\n%s", program, g_strerror(code), remedy);
+}
+
+/* A successful exec closes `report_fd`; a failed one writes errno to it. */
+G_GNUC_NORETURN static void become_program(char *const *argv, const InheritedSignals *signals,
+                                           int report_fd)
+{
+    if (signals->ignores_sigchld)
+        (void)signal(SIGCHLD, SIG_IGN);
+    sigprocmask(SIG_SETMASK, &signals->mask, NULL);
+    execvp(argv[0], argv);
+    int code = errno;
+    _exit(write(report_fd, &code, sizeof code) == sizeof code ? 127 : 126);
+}
+
+pid_t launch_program(char *const *argv, const InheritedSignals *signals, GError **error)
+{
+    int report[2];
+    if (!g_unix_open_pipe(report, FD_CLOEXEC, error))
+        return 0;
+    pid_t pid = fork();
+    if (pid == 0)
+        become_program(argv, signals, report[1]);
+    int code = errno;
+    close(report[1]);
+    bool exec_failed = pid > 0 && read(report[0], &code, sizeof code) == sizeof code;
+    close(report[0]);
+
+    if (pid < 0) {
+        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                    "cannot start a process: %s\nCheck free memory and `ulimit -u`.",
+                    g_strerror(code));
+        return 0;
+    }
+    if (exec_failed) {
+        waitpid(pid, NULL, 0);
+        set_exec_error(argv[0], code, error);
+        return 0;
+    }
+    return pid;
+}

@@ -1,0 +1,16 @@
+/* Starting a program to be sampled. It is an ordinary child: nothing is attached to it. */
+#pragma once
+
+#include <glib.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The signal state that stackshot was started with, and that the program must get. */
+typedef struct {
+    sigset_t mask;
+    bool ignores_sigchld;
+} InheritedSignals;
+
+/* Returns once `argv` has been executed; 0, with an error, if it could not be. */
+pid_t launch_program(char *const *argv, const InheritedSignals *signals, GError **error);

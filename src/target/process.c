@@ -1,0 +1,238 @@
+#include "target/process.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "target/access.h"
+#include "target/clock.h"
+#include "target/error.h"
+
+/* Code in anonymous memory has no header that would show a change. */
+#define OLDEST_MAP_NS NS_PER_SECOND
+
+static Task *task_at(const Process *process, unsigned index)
+{
+    return process->tasks->pdata[index];
+}
+
+static void add_task(Process *process, pid_t tid)
+{
+    if (g_hash_table_add(process->tids, GINT_TO_POINTER(tid)))
+        g_ptr_array_add(process->tasks, task_new(process, tid));
+}
+
+static void list_tasks(Process *process)
+{
+    struct dirent64 entries[64];
+    lseek(process->task_dir, 0, SEEK_SET);
+    for (ssize_t size; (size = getdents64(process->task_dir, entries, sizeof entries)) > 0;) {
+        for (ssize_t offset = 0; offset < size;) {
+            const struct dirent64 *entry = (const void *)((const char *)entries + offset);
+            if (g_ascii_isdigit(entry->d_name[0]))
+                add_task(process, (pid_t)g_ascii_strtoll(entry->d_name, NULL, 10));
+            offset += entry->d_reclen;
+        }
+    }
+}
+
+/* The directory's link count is two more than the number of threads, and is quick to read. */
+static bool has_unknown_threads(const Process *process)
+{
+    unsigned known = 0;
+    for (unsigned i = 0; i < process->tasks->len; i++)
+        known += task_at(process, i)->status != TASK_GONE;
+    struct stat info;
+    return fstat(process->task_dir, &info) == 0 && info.st_nlink != known + 2;
+}
+
+unsigned process_find_new_tasks(Process *process)
+{
+    unsigned before = process->tasks->len;
+    if (has_unknown_threads(process))
+        list_tasks(process);
+    return process->tasks->len - before;
+}
+
+const char *process_name(const Process *process)
+{
+    return task_at(process, 0)->name;
+}
+
+pid_t process_live_tid(const Process *process)
+{
+    for (unsigned i = 0; i < process->tasks->len; i++)
+        if (task_is_alive(task_at(process, i)))
+            return task_at(process, i)->tid;
+    return 0;
+}
+
+/* Returns false if the map has no ELF image to tell by, as in the middle of an exec. */
+static bool read_arch(const MemoryMap *map, const Arch **arch)
+{
+    if (map->header_ranges->len == 0)
+        return false;
+    Elf32_Ehdr header; /* the fields used are at the same place in both classes */
+    memcpy(&header, map->headers, sizeof header);
+    *arch = arch_for_elf(header.e_machine, header.e_ident[EI_CLASS]);
+    return true;
+}
+
+/* Keeps the old map if there is no new one: a process that has just exited still has stacks. */
+static bool read_map(Process *process, GError **error)
+{
+    for (unsigned i = 0; i < process->tasks->len; i++) {
+        const Task *task = task_at(process, i);
+        g_autoptr(MemoryMap) map = task_is_alive(task) ? memory_map_read(task->tid) : NULL;
+        const Arch *arch;
+        if (!map || !read_arch(map, &arch))
+            continue;
+        if (!arch) {
+            g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                        "process %d is not a 64-bit x86 program\nstackshot can unwind no other "
+                        "kind yet; try gdb.",
+                        process->pid);
+            return false;
+        }
+        memory_map_free(process->map);
+        process->map = g_steal_pointer(&map);
+        process->arch = arch;
+        process->map_version++;
+        process->map_read_at = clock_now();
+        break;
+    }
+    return true;
+}
+
+static void refresh_file_view(Process *process)
+{
+    FileView *files = file_view_new(process_live_tid(process));
+    if (!files)
+        return;
+    g_clear_pointer(&process->files, file_view_unref);
+    process->files = files;
+}
+
+static bool kernel_lacks_schedstat(void)
+{
+    g_autofree char *own = procfs_read("/proc/self/schedstat");
+    return !own || !own[0] || g_str_has_prefix(own, "0 0 0");
+}
+
+Process *process_new(pid_t pid, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    Process *process = g_new(Process, 1);
+    *process = (Process){
+        .pid = pid,
+        .arch = arch_native(),
+        .tasks = g_ptr_array_new_with_free_func((GDestroyNotify)task_free),
+        .map = memory_map_parse(NULL),
+        .task_dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+        .lacks_schedstat = kernel_lacks_schedstat(),
+        .tids = g_hash_table_new(NULL, NULL),
+    };
+    add_task(process, pid);
+    list_tasks(process);
+    g_autoptr(GArray) tids = g_array_new(false, false, sizeof(pid_t));
+    for (unsigned i = 0; i < process->tasks->len; i++)
+        g_array_append_val(tids, task_at(process, i)->tid);
+
+    pid_t live_tid = access_check(pid, tids, error);
+    if (live_tid) {
+        process->files = file_view_new(live_tid);
+        if (!process->files)
+            access_set_no_such_process(pid, error);
+    }
+    if (!process->files || !read_map(process, error))
+        g_clear_pointer(&process, process_free);
+    return process;
+}
+
+void process_free(Process *process)
+{
+    if (process->user_data)
+        process->free_user_data(process->user_data);
+    g_ptr_array_unref(process->tasks);
+    g_hash_table_unref(process->tids);
+    memory_map_free(process->map);
+    g_clear_pointer(&process->files, file_view_unref);
+    if (process->task_dir >= 0)
+        close(process->task_dir);
+    g_free(process);
+}
+
+/* The main thread stays, since it names the process and an exec can revive it. */
+static void drop_gone_tasks(Process *process)
+{
+    for (unsigned i = process->tasks->len - 1; i > 0; i--) {
+        if (task_at(process, i)->status != TASK_GONE)
+            continue;
+        g_hash_table_remove(process->tids, GINT_TO_POINTER(task_at(process, i)->tid));
+        g_ptr_array_remove_index_fast(process->tasks, i);
+    }
+}
+
+/* Returns whether any thread had moved. */
+static bool look_at_moved_tasks(Process *process, unsigned first)
+{
+    bool moved = false;
+    for (unsigned i = first; i < process->tasks->len; i++) {
+        Task *task = task_at(process, i);
+        if (task->looks == 0 || !task_is_still(task)) {
+            task_look(task);
+            moved = true;
+        }
+    }
+    return moved;
+}
+
+static bool is_map_outdated(const Process *process)
+{
+    return clock_now() - process->map_read_at > OLDEST_MAP_NS ||
+           !memory_map_images_unchanged(process->map, process_live_tid(process));
+}
+
+bool process_survey(Process *process, GError **error)
+{
+    process->may_reread_map = true;
+    bool moved = look_at_moved_tasks(process, 0);
+    drop_gone_tasks(process);
+    unsigned first_new = process->tasks->len;
+    bool has_new_stacks = process_find_new_tasks(process) > 0;
+    if (!process_live_tid(process))
+        return false;
+
+    if (moved && is_map_outdated(process)) {
+        refresh_file_view(process);
+        has_new_stacks = true;
+    }
+    if (has_new_stacks && !read_map(process, error))
+        return false;
+    look_at_moved_tasks(process, first_new);
+    return true;
+}
+
+bool process_reread_map(Process *process)
+{
+    if (!process->may_reread_map)
+        return false;
+    process->may_reread_map = false;
+    return read_map(process, NULL);
+}
+
+void process_list_new_children(Process *process, GArray *pids)
+{
+    for (unsigned i = 0; i < process->tasks->len; i++) {
+        Task *task = task_at(process, i);
+        if (!task->may_have_forked)
+            continue;
+        task->may_have_forked = false;
+        g_autofree char *text = procfs_read("/proc/%d/task/%d/children", process->pid, task->tid);
+        if (text)
+            procfs_parse_numbers(text, pids);
+    }
+}

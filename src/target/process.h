@@ -1,0 +1,51 @@
+/* One live process: its threads and its memory map. */
+#pragma once
+
+#include "target/files.h"
+#include "target/maps.h"
+#include "target/task.h"
+
+struct Process {
+    pid_t pid;
+    const Arch *arch;
+    GPtrArray *tasks; /* Task, the main thread first */
+    MemoryMap *map;
+    unsigned map_version; /* rises whenever `map` is replaced */
+    FileView *files;
+    bool hides_sleepers; /* /proc would not say where they are, so they had to be woken */
+
+    /* For whoever reads the capture. */
+    void *user_data;
+    GDestroyNotify free_user_data;
+
+    /* The rest is private to this folder. */
+    int task_dir; /* stays with this process even if its ID is reused */
+    bool lacks_schedstat;
+    GHashTable *tids;
+    int64_t map_read_at;
+    bool may_reread_map;
+};
+
+/* Returns NULL, with an error, if the process cannot be sampled. */
+Process *process_new(pid_t pid, GError **error);
+void process_free(Process *process);
+
+/* The main thread's name. */
+const char *process_name(const Process *process);
+/* A thread through which the process can be reached, or 0 if it has ended. */
+pid_t process_live_tid(const Process *process);
+
+/* Adds a task, not yet looked at, for each new thread. Returns how many. */
+unsigned process_find_new_tasks(Process *process);
+
+/*
+ * Brings the threads and the map up to date, stopping nothing. Returns false if the process has
+ * ended, or, with an error, has become something that cannot be sampled.
+ */
+bool process_survey(Process *process, GError **error);
+
+/* Rereads the map, for an address that it lacks. False if that was tried since the survey. */
+bool process_reread_map(Process *process);
+
+/* Appends to `pids` (unsigned) the children of the threads that have run since the last call. */
+void process_list_new_children(Process *process, GArray *pids);

@@ -1,0 +1,124 @@
+#include "target/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    MOST_DESCRIPTORS = 32768,
+    SPARE_DESCRIPTORS = 512,
+    STAT_FIELDS_FROM_STATE_TO_FLAGS = 6,
+};
+
+/* Descriptors are handed out lowest first, so a high one means that few are left. */
+static int highest_kept_descriptor;
+
+void procfs_reserve_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    if (setrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return;
+    int usable = (int)MIN(limit.rlim_cur, (rlim_t)MOST_DESCRIPTORS);
+    highest_kept_descriptor = usable - MIN(usable / 2, SPARE_DESCRIPTORS);
+    int last = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, usable - 1);
+    if (last >= 0)
+        close(last);
+}
+
+bool thread_file_read(ThreadFile *file, int task_dir, pid_t tid, bool keep_open, char *text,
+                      size_t size)
+{
+    if (file->fd < 0) {
+        char path[32];
+        g_snprintf(path, sizeof path, "%d/%s", tid, file->name);
+        file->fd = openat(task_dir, path, O_RDONLY | O_CLOEXEC);
+        if (file->fd < 0)
+            return false;
+    }
+    ssize_t length = pread(file->fd, text, size - 1, 0);
+    int read_errno = errno;
+    if (!keep_open || file->fd > highest_kept_descriptor)
+        thread_file_close(file);
+    errno = read_errno;
+    text[MAX(length, 0)] = '\0';
+    return length >= 0;
+}
+
+void thread_file_close(ThreadFile *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    file->fd = -1;
+}
+
+char *procfs_read(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
+
+char *procfs_read_link(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *path = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return g_file_read_link(path, NULL);
+}
+
+bool procfs_parse_stat(const char *text, ProcStat *stat)
+{
+    /* The name may itself hold parentheses, spaces and newlines. */
+    const char *open = strchr(text, '('), *close = strrchr(text, ')');
+    if (!open || !close || close < open || close[1] != ' ')
+        return false;
+    g_strlcpy(stat->name, open + 1, MIN((size_t)(close - open), sizeof stat->name));
+    const char *field = close + 2;
+    stat->state = *field;
+    for (int i = 0; field && i < STAT_FIELDS_FROM_STATE_TO_FLAGS; i++)
+        field = *field ? strchr(field + 1, ' ') : NULL;
+    if (field)
+        stat->flags = g_ascii_strtoull(field, NULL, 10);
+    return field != NULL;
+}
+
+bool procfs_read_stat(pid_t tid, ProcStat *stat)
+{
+    g_autofree char *text = procfs_read("/proc/%d/task/%d/stat", tid, tid);
+    return text && procfs_parse_stat(text, stat);
+}
+
+const char *procfs_field(const char *text, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, key, length) == 0 && line[length] == ':')
+            return line + length + 1 + strspn(line + length + 1, " \t");
+    }
+    return "";
+}
+
+int64_t procfs_number(const char *text, const char *key)
+{
+    return g_ascii_strtoll(procfs_field(text, key), NULL, 10);
+}
+
+void procfs_parse_numbers(const char *text, GArray *numbers)
+{
+    for (char *end; g_ascii_isdigit(*text); text = end + strspn(end, " \t")) {
+        unsigned number = (unsigned)g_ascii_strtoull(text, &end, 10);
+        g_array_append_val(numbers, number);
+    }
+}

@@ -1,0 +1,301 @@
+#include "target/task.h"
+
+#include <string.h>
+
+#include "target/clock.h"
+#include "target/memory.h"
+#include "target/process.h"
+#include "target/syscalls.h"
+
+/* Memory that is not known to be a stack, such as a coroutine's, may run on for gigabytes. */
+enum {
+    LARGEST_STACK_COPY = 4 * 1024 * 1024,
+    LARGEST_BLIND_COPY = 256 * 1024,
+};
+
+typedef enum {
+    POSITION_RUNNING,
+    POSITION_KNOWN,
+    POSITION_HIDDEN,
+} Position;
+
+Task *task_new(Process *process, pid_t tid)
+{
+    Task *task = g_new(Task, 1);
+    *task = (Task){
+        .process = process,
+        .tid = tid,
+        .status = TASK_MOVING,
+        .call.number = NO_SYSCALL,
+        .schedstat_file = {"schedstat", -1},
+        .status_file = {"status", -1},
+        .syscall_file = {"syscall", -1},
+        .stat_file = {"stat", -1},
+        .tracee.tid = tid,
+    };
+    return task;
+}
+
+void task_free(Task *task)
+{
+    thread_file_close(&task->schedstat_file);
+    thread_file_close(&task->status_file);
+    thread_file_close(&task->syscall_file);
+    thread_file_close(&task->stat_file);
+    g_free(task->stack.bytes);
+    g_free(task->user_data);
+    g_free(task);
+}
+
+bool task_is_alive(const Task *task)
+{
+    return task->status != TASK_DEAD && task->status != TASK_GONE;
+}
+
+/* A thread that stays asleep needs only its run count again, so only that file is kept open. */
+static bool read_file(Task *task, ThreadFile *file, char *text, size_t size)
+{
+    bool keep_open = file == &task->schedstat_file || task->looks > 1;
+    return thread_file_read(file, task->process->task_dir, task->tid, keep_open, text, size);
+}
+
+/* "number arg1 ... arg6 sp pc", or "-1 sp pc" outside a call, or "running". */
+static Position read_position(Task *task, Syscall *call, Registers *registers)
+{
+    char text[256], *cursor;
+    if (!read_file(task, &task->syscall_file, text, sizeof text) || !text[0])
+        return POSITION_HIDDEN;
+    if (text[0] == 'r')
+        return POSITION_RUNNING;
+
+    const Arch *arch = task->process->arch;
+    *registers = (Registers){0};
+    *call = (Syscall){.number = g_ascii_strtoll(text, &cursor, 10)};
+    for (unsigned i = 0; call->number >= 0 && i < SYSCALL_ARGUMENT_COUNT; i++) {
+        call->args[i] = g_ascii_strtoull(cursor, &cursor, 16);
+        registers_set(registers, arch->syscall_argument_registers[i], call->args[i]);
+    }
+    call->number = MAX(call->number, NO_SYSCALL);
+    registers_set(registers, arch->sp, g_ascii_strtoull(cursor, &cursor, 16));
+    registers->pc = g_ascii_strtoull(cursor, NULL, 16);
+    return POSITION_KNOWN;
+}
+
+static bool read_switch_counts(Task *task, RunStamp *stamp)
+{
+    char text[8192];
+    if (!read_file(task, &task->status_file, text, sizeof text))
+        return false;
+    *stamp = (RunStamp){.runs = (uint64_t)(procfs_number(text, "voluntary_ctxt_switches") +
+                                           procfs_number(text, "nonvoluntary_ctxt_switches"))};
+    return true;
+}
+
+static bool read_stamp(Task *task, RunStamp *stamp)
+{
+    if (task->process->lacks_schedstat)
+        return read_switch_counts(task, stamp);
+    char text[96], *cursor; /* "cpu_ns queued_ns runs" */
+    if (!read_file(task, &task->schedstat_file, text, sizeof text))
+        return false;
+    stamp->cpu_ns = g_ascii_strtoull(text, &cursor, 10);
+    g_ascii_strtoull(cursor, &cursor, 10);
+    stamp->runs = g_ascii_strtoull(cursor, NULL, 10);
+    return true;
+}
+
+/* Switch counts rise only when a thread leaves the processor, so it must not be on one now. */
+static bool is_running_uncounted(Task *task)
+{
+    Syscall call;
+    Registers registers;
+    return task->process->lacks_schedstat &&
+           read_position(task, &call, &registers) == POSITION_RUNNING;
+}
+
+bool task_is_still(Task *task)
+{
+    RunStamp now;
+    return (task->status == TASK_AT_REST || task->status == TASK_DEAD) &&
+           !is_running_uncounted(task) && read_stamp(task, &now) &&
+           now.runs == task->stamp.runs && now.cpu_ns == task->stamp.cpu_ns;
+}
+
+static void copy_stack(Task *task)
+{
+    const Arch *arch = task->process->arch;
+    uint64_t sp = task->registers.value[arch->sp];
+    uint64_t size = LARGEST_BLIND_COPY;
+    uint64_t top = memory_map_stack_top(task->process->map, sp);
+    const Mapping *mapping = memory_map_find(task->process->map, sp);
+    if (top)
+        size = MIN(top - sp, (uint64_t)LARGEST_STACK_COPY);
+    else if (mapping)
+        size = MIN(mapping->end - sp, size);
+
+    StackCopy *stack = &task->stack;
+    g_free(stack->bytes);
+    stack->bytes = g_malloc(size + arch->red_zone);
+    stack->address = sp - arch->red_zone;
+    stack->size = memory_read(task->tid, stack->address, stack->bytes, size + arch->red_zone);
+    if (stack->size == 0) { /* the red zone may be in a page that the stack has yet to reach */
+        stack->address = sp;
+        stack->size = memory_read(task->tid, sp, stack->bytes, size);
+    }
+}
+
+/* After any stop, poll and the sleeps go on under the name restart_syscall. */
+static long original_call_number(const Task *task, const Syscall *call, const Registers *registers)
+{
+    const Arch *arch = task->process->arch;
+    if (g_strcmp0(arch->syscall_name(call->number), "restart_syscall") != 0)
+        return call->number;
+    if (task->call.number != NO_SYSCALL && registers_same_place(arch, registers, &task->registers))
+        return task->call.number;
+    uint8_t bytes[16];
+    Code code = {bytes, sizeof bytes, registers->pc - sizeof bytes};
+    if (memory_read(task->tid, code.address, bytes, code.size) != code.size)
+        return call->number;
+    long number = arch->syscall_ending(code);
+    return number == NO_SYSCALL ? call->number : number;
+}
+
+static void record(Task *task, const Syscall *call, const Registers *registers)
+{
+    long number = original_call_number(task, call, registers);
+    task->call = *call;
+    task->call.number = number;
+    task->registers = *registers;
+    task->unreadable = STACK_COMPLETE;
+    task->fresh = true;
+    copy_stack(task);
+}
+
+void task_record_failure(Task *task, StackEnd why)
+{
+    task_consume(task);
+    task->call.number = NO_SYSCALL;
+    task->registers.known = 0;
+    task->unreadable = why;
+    task->fresh = true;
+}
+
+static bool read_stack_print(const Task *task, const Registers *registers, uint8_t *print)
+{
+    uint64_t sp = registers->value[task->process->arch->sp];
+    return memory_read(task->tid, sp, print, STACK_PRINT_SIZE) == STACK_PRINT_SIZE;
+}
+
+void task_record_waking(Task *task)
+{
+    Waking *waking = &task->waking;
+    waking->registers = task->tracee.registers;
+    waking->call = task->call;
+    RunStamp stamp;
+    bool known = read_stamp(task, &stamp) &&
+                 read_stack_print(task, &waking->registers, waking->stack_print);
+    waking->runs = known ? stamp.runs : 0;
+}
+
+/* It has run once since we woke it, which it takes to fall asleep again, and left no trace. */
+static bool is_back_in_same_sleep(const Task *task)
+{
+    const Waking *waking = &task->waking;
+    uint8_t print[STACK_PRINT_SIZE];
+    return waking->runs && task->stamp.runs <= waking->runs + 1 &&
+           read_stack_print(task, &waking->registers, print) &&
+           memcmp(print, waking->stack_print, sizeof print) == 0;
+}
+
+void task_record_stop(Task *task)
+{
+    const Tracee *tracee = &task->tracee;
+    task->state = tracee->job_stopped   ? THREAD_STOPPED
+                  : tracee->was_blocked ? THREAD_SLEEPING
+                                        : THREAD_RUNNING;
+    task->may_have_forked = true;
+    record(task, &tracee->call, &tracee->registers);
+    if (tracee->was_blocked && !syscall_resumes_exactly(tracee->arch, &task->call))
+        task_record_waking(task);
+}
+
+/* Returns false unless the thread is alive and asleep. */
+static bool read_state(Task *task)
+{
+    char text[1024];
+    ProcStat stat;
+    if (!read_file(task, &task->stat_file, text, sizeof text) || !procfs_parse_stat(text, &stat)) {
+        task->status = TASK_GONE;
+        return false;
+    }
+    g_strlcpy(task->name, stat.name, sizeof task->name);
+    /* In state t another tracer has it, as trying to attach will show. */
+    task->state = strchr("Rt", stat.state) ? THREAD_RUNNING
+                  : stat.state == 'D'      ? THREAD_DISK
+                  : stat.state == 'T'      ? THREAD_STOPPED
+                                           : THREAD_SLEEPING;
+    if (stat.flags & TASK_FLAG_EXITING)
+        task->status = TASK_DEAD;
+    else if (stat.flags & (TASK_FLAG_IO_WORKER | TASK_FLAG_USER_WORKER))
+        task->status = TASK_KERNEL_ONLY;
+    if (task->status == TASK_KERNEL_ONLY)
+        task_record_failure(task, STACK_KERNEL_ONLY);
+    return task->status == TASK_MOVING && task->state != THREAD_RUNNING;
+}
+
+static void record_sleeper(Task *task, Position position, const Syscall *call,
+                           const Registers *registers)
+{
+    const Waking *waking = &task->waking;
+    task->woken_in_this_sleep =
+        (position == POSITION_HIDDEN ||
+         registers_same_place(task->process->arch, registers, &waking->registers)) &&
+        is_back_in_same_sleep(task);
+    if (task->woken_in_this_sleep)
+        record(task, &waking->call, &waking->registers);
+    else if (position == POSITION_KNOWN)
+        record(task, call, registers);
+    else if (task->state == THREAD_DISK)
+        task_record_failure(task, STACK_NOT_STOPPED);
+    else
+        return;
+    task->status = TASK_AT_REST;
+}
+
+/* The stamp comes first: if it is the same later, all that was read after it is of one sleep. */
+static void look(Task *task, bool refresh_name)
+{
+    task->looks++;
+    task->may_have_forked = true;
+    task->still_since = clock_now();
+    task->status = read_stamp(task, &task->stamp) ? TASK_MOVING : TASK_GONE;
+    if (task->status == TASK_GONE)
+        return;
+
+    Syscall call = {0};
+    Registers registers = {0};
+    Position position = read_position(task, &call, &registers);
+    if (position == POSITION_RUNNING && !refresh_name)
+        return;
+    if (!read_state(task) || position == POSITION_RUNNING)
+        return;
+    task->process->hides_sleepers |= position == POSITION_HIDDEN;
+    record_sleeper(task, position, &call, &registers);
+}
+
+void task_look(Task *task)
+{
+    look(task, true);
+}
+
+void task_glance(Task *task)
+{
+    look(task, task->looks == 0);
+}
+
+void task_consume(Task *task)
+{
+    g_free(task->stack.bytes);
+    task->stack = (StackCopy){0};
+    task->fresh = false;
+}

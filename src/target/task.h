@@ -1,0 +1,92 @@
+/* One thread of a live process: where it was last seen, and whether it has moved since. */
+#pragma once
+
+#include "profile/terms.h"
+#include "target/procfs.h"
+#include "target/tracer.h"
+
+typedef struct Process Process;
+
+enum {
+    STACK_PRINT_SIZE = 64,
+};
+
+typedef enum {
+    TASK_MOVING,      /* only a stop can tell where it is */
+    TASK_AT_REST,     /* asleep, and seen without waking it */
+    TASK_CAUGHT,      /* stopped for this snapshot, or about to be */
+    TASK_KERNEL_ONLY, /* an io_uring or vhost worker, which has no user stack */
+    TASK_DEAD,        /* a zombie, or nearly */
+    TASK_GONE,
+} TaskStatus;
+
+typedef struct {
+    uint64_t address;
+    size_t size;
+    uint8_t *bytes;
+} StackCopy;
+
+/* What the scheduler has counted. It changes whenever the thread gets a processor. */
+typedef struct {
+    uint64_t runs, cpu_ns;
+} RunStamp;
+
+/* A stop that broke into a sleep, kept so that the same sleep need not be broken again. */
+typedef struct {
+    uint64_t runs; /* 0 if there was none */
+    Registers registers;
+    Syscall call;
+    uint8_t stack_print[STACK_PRINT_SIZE];
+} Waking;
+
+typedef struct {
+    Process *process;
+    pid_t tid;
+    TaskStatus status;
+
+    /* What was seen. */
+    char name[TASK_NAME_SIZE];
+    ThreadState state;
+    Syscall call;
+    Registers registers;
+    StackCopy stack;
+    StackEnd unreadable; /* why there are no registers; STACK_COMPLETE if there are */
+    bool fresh;          /* seen anew since task_consume */
+
+    /* For whoever reads the capture; freed with g_free. */
+    void *user_data;
+
+    /* The rest is private to this folder. */
+    ThreadFile schedstat_file, status_file, syscall_file, stat_file;
+    RunStamp stamp;
+    unsigned looks;
+    int64_t still_since;
+    bool may_have_forked;
+    Tracee tracee;
+    Waking waking;
+    bool woken_in_this_sleep;
+} Task;
+
+Task *task_new(Process *process, pid_t tid);
+void task_free(Task *task);
+
+/* Whether the task belongs in a snapshot. */
+bool task_is_alive(const Task *task);
+
+/* Whether the last look still holds, because the thread has not run since. */
+bool task_is_still(Task *task);
+
+/* Finds out what the thread is doing, without waking it, and copies its stack if it sleeps. */
+void task_look(Task *task);
+/* The same, but quicker for a running thread, whose name it does not refresh. */
+void task_glance(Task *task);
+
+/* Takes the state, registers and stack of a thread whose tracee has just stopped. */
+void task_record_stop(Task *task);
+/* Notes that the stopped tracee was woken from a sleep that it will go back to. */
+void task_record_waking(Task *task);
+/* Records that the thread's stack could not be had. */
+void task_record_failure(Task *task, StackEnd why);
+
+/* Frees the stack copy and clears `fresh`. */
+void task_consume(Task *task);

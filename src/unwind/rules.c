@@ -1,0 +1,155 @@
+#include "unwind/rules.h"
+
+#include <dwarf.h>
+
+/* The loader's entry code has no unwind information to say that it is the root. */
+enum {
+    LONGEST_ENTRY_CODE = 96,
+};
+
+typedef struct {
+    unsigned number, first_op, op_count;
+} RegisterRule;
+
+struct RuleCache {
+    GHashTable *rules;
+};
+
+static guint rules_hash(const void *key)
+{
+    const FrameRules *rules = key;
+    return (guint)rules->address ^ g_direct_hash(rules->module);
+}
+
+static gboolean rules_equal(const void *left, const void *right)
+{
+    const FrameRules *a = left, *b = right;
+    return a->module == b->module && a->address == b->address;
+}
+
+static void rules_free(void *data)
+{
+    FrameRules *rules = data;
+    g_array_unref(rules->ops);
+    g_array_unref(rules->registers);
+    g_free(rules);
+}
+
+RuleCache *rule_cache_new(void)
+{
+    RuleCache *cache = g_new(RuleCache, 1);
+    cache->rules = g_hash_table_new_full(rules_hash, rules_equal, rules_free, NULL);
+    return cache;
+}
+
+void rule_cache_free(RuleCache *cache)
+{
+    g_hash_table_unref(cache->rules);
+    g_free(cache);
+}
+
+static void read_register_rule(FrameRules *rules, Dwarf_Frame *frame, unsigned number)
+{
+    Dwarf_Op space[3], *ops;
+    size_t count;
+    if (dwarf_frame_register(frame, (int)number, space, &ops, &count) != 0)
+        return;
+    if (count > 0) {
+        RegisterRule rule = {number, rules->ops->len, (unsigned)count};
+        g_array_append_val(rules->registers, rule);
+        g_array_append_vals(rules->ops, ops, count);
+    } else if (number == rules->return_column && ops) { /* "undefined", not "same value" */
+        rules->is_root = true;
+    }
+}
+
+static void read_cfi(FrameRules *rules, const Arch *arch)
+{
+    g_autofree Dwarf_Frame *frame = module_frame_at(rules->module, rules->address);
+    Dwarf_Op *ops;
+    size_t count;
+    if (!frame || dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0)
+        return;
+    int return_column = dwarf_frame_info(frame, NULL, NULL, &rules->is_signal_frame);
+    if (return_column < 0 || (unsigned)return_column >= arch->register_count)
+        return;
+    rules->has_cfi = true;
+    rules->return_column = (unsigned)return_column;
+    rules->cfa_op_count = (unsigned)count;
+    g_array_append_vals(rules->ops, ops, count);
+    for (unsigned number = 0; number < arch->register_count; number++)
+        read_register_rule(rules, frame, number);
+}
+
+static bool is_entry_code(Module *module, uint64_t address)
+{
+    const ElfFile *file = module_file(module);
+    return file && file->entry && address - file->entry < LONGEST_ENTRY_CODE &&
+           module_function_code(module, address).address <= file->entry;
+}
+
+FrameRules *rule_cache_get(RuleCache *cache, const Arch *arch, Module *module, uint64_t address)
+{
+    FrameRules key = {.module = module, .address = address};
+    FrameRules *rules = g_hash_table_lookup(cache->rules, &key);
+    if (rules)
+        return rules;
+    rules = g_memdup2(&key, sizeof key);
+    rules->ops = g_array_new(false, false, sizeof(Dwarf_Op));
+    rules->registers = g_array_new(false, false, sizeof(RegisterRule));
+    read_cfi(rules, arch);
+    if (!rules->has_cfi)
+        rules->is_root = is_entry_code(module, address);
+    g_hash_table_add(cache->rules, rules);
+    return rules;
+}
+
+/* The cold part of a function is listed as a function, but starts with a frame in place. */
+static bool starts_with_frame(const FrameRules *start, const Arch *arch)
+{
+    if (!start->has_cfi)
+        return false;
+    const Dwarf_Op *cfa = &g_array_index(start->ops, Dwarf_Op, 0);
+    return cfa->atom != DW_OP_bregx || cfa->number != arch->sp || cfa->number2 > arch->word_size;
+}
+
+const FrameLayout *rule_cache_layout(RuleCache *cache, const Arch *arch, FrameRules *rules)
+{
+    if (!rules->traced) {
+        Code function = module_function_code(rules->module, rules->address);
+        rules->has_layout =
+            function.size > 0 &&
+            !starts_with_frame(rule_cache_get(cache, arch, rules->module, function.address), arch) &&
+            arch->trace_frame(function, rules->address, &rules->layout);
+        rules->traced = true;
+    }
+    return rules->has_layout ? &rules->layout : NULL;
+}
+
+StackEnd frame_rules_apply(const FrameRules *rules, Machine machine, Registers *caller)
+{
+    const Dwarf_Op *ops = &g_array_index(rules->ops, Dwarf_Op, 0);
+    StackEnd failure = expression_compute(&machine, ops, rules->cfa_op_count, &machine.cfa);
+    if (failure != STACK_COMPLETE)
+        return failure;
+
+    /* The descriptor says what is preserved by default, as libdw's own list lacks rbx. */
+    *caller = *machine.registers;
+    caller->known &= machine.arch->preserved_registers;
+    registers_set(caller, machine.arch->sp, machine.cfa);
+    for (unsigned i = 0; i < rules->registers->len; i++) {
+        const RegisterRule *rule = &g_array_index(rules->registers, RegisterRule, i);
+        uint64_t value;
+        failure = expression_fetch(&machine, ops + rule->first_op, rule->op_count, &value);
+        if (failure == STACK_COMPLETE)
+            registers_set(caller, rule->number, value);
+        else if (rule->number == rules->return_column)
+            return failure;
+        else
+            caller->known &= ~(UINT64_C(1) << rule->number);
+    }
+    if (!registers_has(caller, rules->return_column))
+        return STACK_NO_UNWIND_INFO;
+    caller->pc = caller->value[rules->return_column];
+    return STACK_COMPLETE;
+}

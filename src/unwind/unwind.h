@@ -1,0 +1,29 @@
+/* From registers and a copy of a stack to frames. */
+#pragma once
+
+#include "symbols/address_space.h"
+#include "unwind/rules.h"
+
+enum {
+    MOST_FRAMES = 16384,
+};
+
+typedef struct {
+    uint64_t pc;
+    Module *module; /* NULL for code that is in no file */
+    /* In the module's terms, and inside the instruction that is under way: a caller's call. */
+    uint64_t module_address;
+    UnwindMethod unwound_by;
+    bool is_signal_frame;
+} RawFrame;
+
+typedef struct {
+    const Arch *arch;
+    AddressSpace *space;
+    const Registers *registers; /* a sleeper's have little more than sp and pc */
+    const StackCopy *stack;
+    bool may_scan; /* search the stack for a caller, rather than end with STACK_NEEDS_REGISTER */
+} UnwindInput;
+
+/* Replaces `frames` (RawFrame) with the stack's, innermost first. Returns why they end. */
+StackEnd unwind_stack(RuleCache *cache, const UnwindInput *input, GArray *frames);
