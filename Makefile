@@ -42,3 +42,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d)
+include tests/tests.mk

@@ -35,8 +35,9 @@ static void count_lacks(GHashTable *lacks, const Tally *tally)
 static char *describe_lack(const Lack *lack)
 {
     const char *path = lack->example->module;
-    bool is_packaged = (g_str_has_prefix(path, "/usr/") && !g_str_has_prefix(path, "/usr/local/")) ||
-                       g_str_has_prefix(path, "/lib") || g_str_has_prefix(path, "/bin/");
+    bool is_packaged =
+        (g_str_has_prefix(path, "/usr/") && !g_str_has_prefix(path, "/usr/local/")) ||
+        g_str_has_prefix(path, "/lib") || g_str_has_prefix(path, "/bin/");
     return g_strdup_printf(
         "%s %s. %s", path,
         lack->lacks_names ? "is stripped, so its functions appear as module+offset"

@@ -7,12 +7,19 @@ static const char *const runtime_libraries[] = {
     "libstdc++.so", "libc++.so", "ld-musl",    "libgcc_s.so", "[vdso]",   NULL,
 };
 
-static const char *const runtime_directories[] = {"/usr/include/", "/usr/lib/gcc/", "/rustc/", NULL};
+static const char *const runtime_directories[] = {"/usr/include/", "/usr/lib/gcc/", "/rustc/",
+                                                  NULL};
 
 /* These tell the runtime in a statically linked program. */
 static const char *const starters[] = {
-    "_start", "__libc_start_main", "__libc_start_call_main", "start_thread", "clone", "clone3",
-    "__clone3", NULL,
+    "_start",
+    "__libc_start_main",
+    "__libc_start_call_main",
+    "start_thread",
+    "clone",
+    "clone3",
+    "__clone3",
+    NULL,
 };
 
 static bool has_any_prefix(const char *text, const char *const *prefixes)
@@ -28,7 +35,7 @@ bool frame_is_runtime(const Frame *frame)
     const Function *function = frame->function;
     return has_any_prefix(function_module_name(function), runtime_libraries) ||
            has_any_prefix(frame->file, runtime_directories) ||
-           g_strv_contains(starters, function->name);
+           g_strv_contains(starters, function->name) || g_str_has_suffix(function->name, "@plt");
 }
 
 static bool may_hide(const Frame *frame)
@@ -47,9 +54,9 @@ static unsigned count_without_start(const GPtrArray *frames)
     for (; count > 0; count--) {
         const Frame *frame = frames->pdata[count - 1];
         /* A main with no line is the one that Rust makes to call its runtime. */
-        bool wraps_runtime = g_str_equal(frame->function->name, "main") && !frame->file && count > 1 &&
-                             has_any_prefix(((const Frame *)frames->pdata[count - 2])->file,
-                                            runtime_directories);
+        bool wraps_runtime =
+            g_str_equal(frame->function->name, "main") && !frame->file && count > 1 &&
+            has_any_prefix(((const Frame *)frames->pdata[count - 2])->file, runtime_directories);
         if (!may_hide(frame) && !wraps_runtime)
             break;
     }

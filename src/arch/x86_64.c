@@ -69,6 +69,17 @@ static bool ends_with_call(Code code, uint64_t *callee)
     return false;
 }
 
+static uint64_t stub_slot(Code code)
+{
+    X86Instruction next;
+    for (size_t at = 0; x86_decode(code.bytes + at, code.size - at, &next); at += next.length) {
+        if (next.opcode == 0xff && (next.reg & 7) == 4 && next.base == X86_NO_REGISTER &&
+            next.rm == X86_NO_REGISTER) /* jmp [rip + displacement] */
+            return code.address + at + next.length + (uint64_t)next.displacement;
+    }
+    return 0;
+}
+
 const Arch arch_x86_64 = {
     .name = "x86-64",
     .elf_machine = EM_X86_64,
@@ -86,4 +97,5 @@ const Arch arch_x86_64 = {
     .syscall_ending = syscall_ending,
     .trace_frame = x86_trace_frame,
     .ends_with_call = ends_with_call,
+    .stub_slot = stub_slot,
 };

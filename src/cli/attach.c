@@ -11,9 +11,10 @@ static void show_progress(unsigned snapshots, int64_t elapsed_ns, void *data)
 {
     const Options *options = data;
     g_autofree char *of_samples = g_strdup_printf(" of %u", options->plan.samples);
-    g_autofree char *of_time = g_strdup_printf(" of %g", (double)options->plan.duration_ns / NS_PER_SECOND);
-    progress_show("Sampling %d: %u%s snapshots, %.1f%s s. Ctrl-C ends it and reports.", options->pid,
-                  snapshots, options->plan.samples ? of_samples : "",
+    g_autofree char *of_time =
+        g_strdup_printf(" of %g", (double)options->plan.duration_ns / NS_PER_SECOND);
+    progress_show("Sampling %d: %u%s snapshots, %.1f%s s. Ctrl-C ends it and reports.",
+                  options->pid, snapshots, options->plan.samples ? of_samples : "",
                   (double)elapsed_ns / NS_PER_SECOND, options->plan.duration_ns ? of_time : "");
 }
 

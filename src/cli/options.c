@@ -51,8 +51,10 @@ static bool parse_pid(Options *options, const char *text, GError **error)
         return usage_error(error, "--pid takes one process, and was given several\nPick one, as "
                                   "with pgrep -n NAME, or give their parent and --children.");
     if (!parse_count("--pid", trimmed, 1, HIGHEST_PID, &pid, NULL))
-        return usage_error(error, "--pid needs a process ID, not '%s'\n"
-                                  "Find it with: pgrep -a NAME", text);
+        return usage_error(error,
+                           "--pid needs a process ID, not '%s'\n"
+                           "Find it with: pgrep -a NAME",
+                           text);
     options->pid = (pid_t)pid;
     return true;
 }
@@ -121,8 +123,10 @@ static bool complete_plan(Plan *plan, bool until_exit, GError **error)
             return usage_error(error, "--samples, --rate and --duration disagree\n"
                                       "Give two of them: they fix the third.");
         if (implied < NS_PER_SECOND / HIGHEST_RATE)
-            return usage_error(error, "--samples and --duration ask for more than %d a second\n"
-                                      "Take fewer, or take longer.", HIGHEST_RATE);
+            return usage_error(error,
+                               "--samples and --duration ask for more than %d a second\n"
+                               "Take fewer, or take longer.",
+                               HIGHEST_RATE);
         *plan = (Plan){.interval_ns = implied, .samples = plan->samples};
     } else if (plan->interval_ns) {
         return true;
@@ -141,8 +145,10 @@ static bool check_operands(Options *options, char **operands, GError **error)
     if (options->command == COMMAND_RUN) {
         options->program = operands;
         if (options->pid)
-            return usage_error(error, "run starts a program, so it takes no --pid\n"
-                                      "For one that is running: stackshot -p %d", options->pid);
+            return usage_error(error,
+                               "run starts a program, so it takes no --pid\n"
+                               "For one that is running: stackshot -p %d",
+                               options->pid);
         return operands[0] ||
                usage_error(error, "run needs a program\nFor example: stackshot run -- ./app ARGS");
     }
@@ -155,8 +161,9 @@ static bool check_operands(Options *options, char **operands, GError **error)
     if (operands[0])
         return usage_error(error, "'%s' is not a command\nTo start a program: stackshot run -- %s",
                            operands[0], operands[0]);
-    return options->pid || usage_error(error, "no process was given\n"
-                                              "Try: stackshot -p PID, or: stackshot run -- PROGRAM");
+    return options->pid ||
+           usage_error(error, "no process was given\n"
+                              "Try: stackshot -p PID, or: stackshot run -- PROGRAM");
 }
 
 static bool reject_option(int code, const char *word, GError **error)
@@ -178,7 +185,8 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
     argc -= is_run;
     argv += is_run;
     optind = 0; /* start afresh */
-    for (int word = 1, option; (option = getopt_long(argc, argv, short_options, long_options, NULL)) != -1;
+    for (int word = 1, option;
+         (option = getopt_long(argc, argv, short_options, long_options, NULL)) != -1;
          word = optind) {
         if (option == '?' || option == ':')
             return reject_option(option, argv[word], error);

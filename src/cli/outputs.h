@@ -5,7 +5,8 @@
 
 typedef struct Outputs Outputs;
 
-/* Opens each -o file, or else takes `fallback`. Returns NULL, with an error, if one is unwritable. */
+/* Opens each -o file, or else takes `fallback`. Returns NULL, with an error, if one is unwritable.
+ */
 Outputs *outputs_open(const Options *options, FILE *fallback, GError **error);
 
 /* Removes any file that was created but never written. */

@@ -43,7 +43,8 @@ static void await_child(Child *child, int64_t deadline)
         siginfo_t info;
         struct timespec timeout = clock_timespec(MIN(deadline - clock_now(), 3600 * NS_PER_SECOND));
         int number = sigtimedwait(&awaited, &info, &timeout);
-        if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL && info.si_pid != child->pid)
+        if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL &&
+            info.si_pid != child->pid)
             kill(child->pid, number);
     }
 }

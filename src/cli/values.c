@@ -58,8 +58,10 @@ bool parse_duration(const char *option, const char *text, int64_t *ns, GError **
             return true;
         }
     }
-    return usage_error(error, "%s needs a time from 1ms to a year, such as 2, 1.5s, 200ms or 5m, "
-                              "not '%s'", option, text);
+    return usage_error(error,
+                       "%s needs a time from 1ms to a year, such as 2, 1.5s, 200ms or 5m, "
+                       "not '%s'",
+                       option, text);
 }
 
 bool parse_rate(const char *option, const char *text, int64_t *interval_ns, GError **error)

@@ -19,16 +19,16 @@ static json_t *frame_json(const Frame *frame)
 {
     const Function *function = frame->function;
     const Location *location = frame->location;
-    return json_pack("{s:s?, s:s?, s:o?, s:b, s:s?, s:o, s:o?, s:s, s:s?, s:n}",               //
-                     "function", function->has_symbol ? function->name : NULL,                 //
-                     "file", frame->file,                                                      //
-                     "line", frame->line ? json_integer(frame->line) : NULL,                   //
-                     "inlined", frame->inlined,                                                //
-                     "module", function->module,                                               //
-                     "address", address_json(location->address),                               //
+    return json_pack("{s:s?, s:s?, s:o?, s:b, s:s?, s:o, s:o?, s:s, s:s?, s:n}",                 //
+                     "function", function->has_symbol ? function->name : NULL,                   //
+                     "file", frame->file,                                                        //
+                     "line", frame->line ? json_integer(frame->line) : NULL,                     //
+                     "inlined", frame->inlined,                                                  //
+                     "module", function->module,                                                 //
+                     "address", address_json(location->address),                                 //
                      "offset", function->module ? address_json(location->module_address) : NULL, //
-                     "unwound_by", unwind_method_name(location->unwound_by),                   //
-                     "source", frame->source,                                                  //
+                     "unwound_by", unwind_method_name(location->unwound_by),                     //
+                     "source", frame->source,                                                    //
                      "args");
 }
 
@@ -50,16 +50,16 @@ static json_t *wait_json(const Wait *wait)
 
 static json_t *thread_json(const Thread *thread, const Sample *sample)
 {
-    return json_pack("{s:i, s:i, s:s, s:s, s:s, s:s?, s:b, s:s?, s:o?, s:o}", //
-                     "pid", thread->pid,                                      //
-                     "tid", thread->tid,                                      //
-                     "name", sample->thread_name,                             //
-                     "program", sample->program,                              //
-                     "state", thread_state_name(sample->state),               //
-                     "syscall", sample->syscall,                              //
-                     "complete", sample->stack_end == STACK_COMPLETE,         //
+    return json_pack("{s:i, s:i, s:s, s:s, s:s, s:s?, s:b, s:s?, s:o?, s:o}",  //
+                     "pid", thread->pid,                                       //
+                     "tid", thread->tid,                                       //
+                     "name", sample->thread_name,                              //
+                     "program", sample->program,                               //
+                     "state", thread_state_name(sample->state),                //
+                     "syscall", sample->syscall,                               //
+                     "complete", sample->stack_end == STACK_COMPLETE,          //
                      "incomplete_reason", stack_end_reason(sample->stack_end), //
-                     "wait", wait_json(sample->wait),                         //
+                     "wait", wait_json(sample->wait),                          //
                      "frames", frames_json(sample->stack));
 }
 
@@ -83,14 +83,14 @@ static json_t *snapshot_json(const Profile *profile, unsigned index)
 
 static json_t *cost_json(const FunctionCost *cost)
 {
-    return json_pack("{s:s, s:s?, s:I, s:I, s:I, s:I, s:I, s:n}",   //
-                     "function", cost->function->name,              //
-                     "module", cost->function->module,              //
-                     "self", (json_int_t)cost->self.samples,        //
-                     "total", (json_int_t)cost->total.samples,      //
-                     "running", (json_int_t)cost->running.samples,  //
-                     "self_ns", (json_int_t)cost->self.ns,          //
-                     "total_ns", (json_int_t)cost->total.ns,        //
+    return json_pack("{s:s, s:s?, s:I, s:I, s:I, s:I, s:I, s:n}",  //
+                     "function", cost->function->name,             //
+                     "module", cost->function->module,             //
+                     "self", (json_int_t)cost->self.samples,       //
+                     "total", (json_int_t)cost->total.samples,     //
+                     "running", (json_int_t)cost->running.samples, //
+                     "self_ns", (json_int_t)cost->self.ns,         //
+                     "total_ns", (json_int_t)cost->total.ns,       //
                      "calls");
 }
 
@@ -104,15 +104,15 @@ static json_t *summary_json(const Report *report)
     for (unsigned i = 0; i < report->idle->len; i++)
         json_array_append_new(idle, json_integer(((const Thread *)report->idle->pdata[i])->tid));
     PauseTimes pauses = report_pause_times(report);
-    return json_pack("{s:i, s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:o}",        //
-                     "snapshots", report->profile->snapshots->len,           //
-                     "samples", (json_int_t)summary->all.samples,            //
-                     "running", (json_int_t)summary->running.samples,        //
-                     "total_ns", (json_int_t)summary->all.ns,                //
+    return json_pack("{s:i, s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:o}",         //
+                     "snapshots", report->profile->snapshots->len,            //
+                     "samples", (json_int_t)summary->all.samples,             //
+                     "running", (json_int_t)summary->running.samples,         //
+                     "total_ns", (json_int_t)summary->all.ns,                 //
                      "duration_ns", (json_int_t)report->profile->duration_ns, //
-                     "median_pause_ns", (json_int_t)pauses.median_ns,        //
-                     "longest_pause_ns", (json_int_t)pauses.longest_ns,      //
-                     "idle_tids", idle,                                      //
+                     "median_pause_ns", (json_int_t)pauses.median_ns,         //
+                     "longest_pause_ns", (json_int_t)pauses.longest_ns,       //
+                     "idle_tids", idle,                                       //
                      "functions", functions);
 }
 

@@ -21,7 +21,8 @@ static void print_header(Page *page, const Report *report)
 {
     const Profile *profile = report->profile;
     g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "Process %d (%s)", profile->pid, profile->program ? profile->program : "?");
+    g_string_printf(line, "Process %d (%s)", profile->pid,
+                    profile->program ? profile->program : "?");
     if (report->process_count > 1)
         g_string_append_printf(line, " and %u descendant%s", report->process_count - 1,
                                plural(report->process_count - 1));

@@ -12,7 +12,7 @@ enum {
     NARROWEST_NAME = 20,
     LEAST_NAME_ROOM = 30,
     NARROWEST_PLACE = 16,
-    WIDEST_PLACE = 30,
+    WIDEST_PLACE = 26,
     ROOM_FOR_SOURCE = 28,
     LEAST_SOURCE = 12,
     LONGEST_CYCLE = 8,
@@ -24,7 +24,8 @@ enum {
 
 typedef struct {
     const Frame *frame;
-    unsigned cycle, repeats; /* if not 0, the `cycle` rows up to this one come `repeats` more times */
+    unsigned cycle,
+        repeats; /* if not 0, the `cycle` rows up to this one come `repeats` more times */
 } Row;
 
 typedef struct {
@@ -134,7 +135,8 @@ static Row find_cycle(const GPtrArray *frames, unsigned first)
     Row best = {.cycle = 1};
     for (unsigned cycle = 1; cycle <= LONGEST_CYCLE; cycle++) {
         unsigned end = first + cycle;
-        while (end < frames->len && frames_read_alike(frames->pdata[end], frames->pdata[end - cycle]))
+        while (end < frames->len &&
+               frames_read_alike(frames->pdata[end], frames->pdata[end - cycle]))
             end++;
         unsigned repeats = (end - first) / cycle - 1;
         if (repeats * cycle >= LEAST_FOLDED_FRAMES && repeats * cycle > best.repeats * best.cycle)

@@ -68,6 +68,14 @@ static void print_snapshot_in_full(const Printer *printer, unsigned index)
     }
 }
 
+/* Recursion folds into fewer lines than a reference into its middle would take. */
+static bool is_worth_referring_to(const Trail *part)
+{
+    return part->within && part->length >= LEAST_SHARED_FRAMES &&
+           part->frame->function != part->caller->frame->function &&
+           part->caller->frame->function != part->caller->caller->frame->function;
+}
+
 /* Prints the frames up to the first that an earlier stack shares, with all that is outside it. */
 static void print_new_trail(Printer *printer, Trail *trail)
 {
@@ -81,7 +89,7 @@ static void print_new_trail(Printer *printer, Trail *trail)
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (Trail *part = trail; part->frame; part = part->caller) {
         g_ptr_array_add(frames, (void *)part->frame);
-        if (part->within && part->length >= LEAST_SHARED_FRAMES) {
+        if (is_worth_referring_to(part)) {
             print_frames_briefly(page, frames);
             g_autofree char *earlier = label_text(part->within);
             page_tab(page, FRAME_INDENT);
@@ -90,7 +98,7 @@ static void print_new_trail(Printer *printer, Trail *trail)
             print_stack_end(page, trail->end, true);
             return;
         }
-        part->within = trail->label;
+        part->within = part->within ? part->within : trail->label;
     }
     print_frames_briefly(page, frames);
     print_stack_end(page, trail->end, frames->len > 0);

@@ -27,7 +27,7 @@ static void print_percent(Page *page, Ink ink, int width, Amount part, Amount wh
 {
     double percent = 100 * amount_share(part, whole);
     /* Rounding must not turn "some" into "none" or "all". */
-    if (part.ns > 0 && percent < 0.5)
+    if (part.ns > 0 && percent <= 0.5)
         page_print(page, ink, "%*s", width, "<1");
     else if (part.ns < whole.ns && percent >= 99.5)
         page_print(page, ink, "%*s", width, ">99");

@@ -19,13 +19,15 @@ bool frames_read_alike(const Frame *a, const Frame *b)
 static guint trail_hash(const void *key)
 {
     const Trail *trail = key;
-    return g_direct_hash(trail->caller) * 31 + (trail->frame ? g_direct_hash(trail->frame->function) : 0);
+    return g_direct_hash(trail->caller) * 31 +
+           (trail->frame ? g_direct_hash(trail->frame->function) : 0);
 }
 
 static gboolean trail_equal(const void *left, const void *right)
 {
     const Trail *a = left, *b = right;
-    return a->caller == b->caller && (a->caller ? frames_read_alike(a->frame, b->frame) : a->end == b->end);
+    return a->caller == b->caller &&
+           (a->caller ? frames_read_alike(a->frame, b->frame) : a->end == b->end);
 }
 
 Trails *trails_new(void)

@@ -12,8 +12,8 @@ typedef struct Trail {
     StackEnd end;
     unsigned length;
     /* Kept for whoever prints trails; 0 for none. */
-    unsigned label;     /* it was printed whole under this label */
-    unsigned within;    /* it was printed as the outer part of this label's trail */
+    unsigned label;  /* it was printed whole under this label */
+    unsigned within; /* it was printed as the outer part of this label's trail */
 } Trail;
 
 typedef struct Trails Trails;

@@ -67,14 +67,15 @@ static char *without_detail(const char *name, unsigned kept_depth)
 {
     GString *result = g_string_new(NULL);
     unsigned angles = 0, parentheses = 0;
+    bool in_rust_type = name[0] == '<'; /* "<Type as Trait>::method" has no arguments to drop */
     for (const char *at = name; *at;) {
         size_t length = MAX(operator_length(at), 1);
         bool opens_parameters = *at == '(' && at > name && at[-1] != '.'; /* not Go's (*T) */
         bool is_arrow = *at == '>' && at > name && at[-1] == '-';
         angles -= *at == '>' && !is_arrow && angles > 0;
         parentheses += opens_parameters;
-        /* Rust's "<Type as Trait>::method" starts with what matters most. */
-        unsigned depth = kept_depth + (name[0] == '<' && !strchr(result->str, '>'));
+        in_rust_type &= at == name || angles > 0;
+        unsigned depth = kept_depth + in_rust_type;
         if (parentheses == 0 && angles <= depth) {
             g_string_append_len(result, at, (gssize)length);
             if (*at == '<' && angles == depth)

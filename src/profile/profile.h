@@ -90,7 +90,7 @@ typedef struct {
     pid_t pid;
     const char *program;
     int64_t duration_ns;
-    bool target_ended; /* before sampling would have */
+    bool target_ended;  /* before sampling would have */
     GArray *snapshots;  /* Snapshot, in time order */
     GPtrArray *threads; /* Thread, in order of appearance */
     GPtrArray *notes;   /* const char: what a reader must know about how it was made */

@@ -16,10 +16,8 @@ const char *thread_state_name(ThreadState state)
 const char *unwind_method_name(UnwindMethod method)
 {
     static const char *const names[] = {
-        [UNWOUND_BY_REGISTERS] = "registers",
-        [UNWOUND_BY_CFI] = "cfi",
-        [UNWOUND_BY_PROLOGUE] = "prologue",
-        [UNWOUND_BY_FRAME_POINTER] = "frame-pointer",
+        [UNWOUND_BY_REGISTERS] = "registers", [UNWOUND_BY_CFI] = "cfi",
+        [UNWOUND_BY_PROLOGUE] = "prologue",   [UNWOUND_BY_FRAME_POINTER] = "frame-pointer",
         [UNWOUND_BY_SCAN] = "scan",
     };
     return names[method];
@@ -36,12 +34,14 @@ const char *stack_end_reason(StackEnd end)
         [STACK_COMPLETE] = NULL,
         [STACK_NO_UNWIND_INFO] = "this code has no unwind information",
         [STACK_NEEDS_REGISTER] = "going on needs a register that only waking the thread would give",
-        [STACK_OUTSIDE_COPY] = "the rest is outside the stack memory that was copied (4 MiB at most)",
+        [STACK_OUTSIDE_COPY] =
+            "the rest is outside the stack memory that was copied (4 MiB at most)",
         [STACK_TOO_DEEP] = "it is deeper than the limit of 16384 frames",
         [STACK_CORRUPT] = "the next frame is not valid, so the stack may be corrupt",
         [STACK_NOT_STOPPED] = "the thread stayed in the kernel and did not stop in time",
         [STACK_NOT_TRACEABLE] = "the thread could not be traced; another tracer may have had it",
-        [STACK_KERNEL_ONLY] = "the kernel runs this thread for the process, so it has no user stack",
+        [STACK_KERNEL_ONLY] =
+            "the kernel runs this thread for the process, so it has no user stack",
     };
     return reasons[end];
 }

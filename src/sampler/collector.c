@@ -136,7 +136,8 @@ void collector_finish(Collector *collector, Target *target)
     locations_name(collector->locations);
     note_skipped(profile, target->skipped);
     if (((const Process *)target->processes->pdata[0])->hides_sleepers)
-        profile_add_note(profile, "/proc/%d/syscall cannot be read here, so sleeping threads were "
-                                  "interrupted too, as with --stop all.",
+        profile_add_note(profile,
+                         "/proc/%d/syscall cannot be read here, so sleeping threads were "
+                         "interrupted too, as with --stop all.",
                          target->pid);
 }

@@ -74,7 +74,8 @@ static const Function *function_of(Profile *profile, const RawFrame *raw, const 
     if (raw->is_signal_frame)
         return profile_function(profile, (Function){SIGNAL_FRAME_NAME, module, NULL, true});
     if (call->function)
-        return profile_function(profile, (Function){call->function, module, call->defined_in, true});
+        return profile_function(profile,
+                                (Function){call->function, module, call->defined_in, true});
     g_autofree char *file_name = module ? g_path_get_basename(module) : NULL;
     g_autofree char *name =
         module ? g_strdup_printf("%s+0x%" PRIx64, file_name,

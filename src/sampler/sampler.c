@@ -112,6 +112,7 @@ static void collect(Sampler *sampler, Tracer *tracer)
 static void *run_tracer_thread(void *data)
 {
     Sampler *sampler = data;
+    pthread_setname_np(pthread_self(), "sampler");
     g_autoptr(Tracer) tracer = tracer_new();
     while (sampler->stage != STAGE_DONE && !tracer_is_spent(tracer)) {
         if (sampler->stage == STAGE_WAIT)
@@ -183,8 +184,9 @@ static void note_rate(Profile *profile, const Schedule *schedule)
                          (double)NS_PER_SECOND / (double)schedule->plan.interval_ns,
                          schedule->taken / observed);
     if (schedule->unobserved_ns)
-        profile_add_note(profile, "stackshot was suspended or held up for %.1f s, which no "
-                                  "snapshot stands for.",
+        profile_add_note(profile,
+                         "stackshot was suspended or held up for %.1f s, which no "
+                         "snapshot stands for.",
                          (double)schedule->unobserved_ns / NS_PER_SECOND);
 }
 

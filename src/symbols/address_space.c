@@ -99,7 +99,8 @@ static Module *find_module(AddressSpace *space, const Mapping *mapping)
         return module;
 
     const Process *process = space->process;
-    ElfFile *file = mapping->inode ? open_mapped_file(process, mapping) : copy_vdso(process, mapping);
+    ElfFile *file =
+        mapping->inode ? open_mapped_file(process, mapping) : copy_vdso(process, mapping);
     size_t mark = g_str_has_suffix(mapping->path, DELETED_MARK) ? strlen(DELETED_MARK) : 0;
     g_autofree char *path = g_strndup(mapping->path, strlen(mapping->path) - mark);
     module = module_new(path, file, process->files);
@@ -116,7 +117,8 @@ static Placement place_mapping(AddressSpace *space, const Mapping *mapping)
     placement.bias = mapping->header_address;
     const ElfFile *file = module_file(placement.module);
     uint64_t address;
-    if (file && elf_file_code_address(file, mapping->offset, mapping->end - mapping->start, &address))
+    if (file &&
+        elf_file_code_address(file, mapping->offset, mapping->end - mapping->start, &address))
         placement.bias = mapping->start - address;
     return placement;
 }

@@ -37,7 +37,8 @@ ElfFile *debug_file_find(const ElfFile *binary, const char *path, const FileView
     g_autoptr(GPtrArray) paths = list_candidates(binary, path, link);
     for (unsigned i = 0; i < paths->len; i++) {
         for (Root root = TARGET_ROOT; root <= OWN_ROOT; root++) {
-            g_autoptr(ElfFile) file = elf_file_from_fd(file_view_open(files, root, paths->pdata[i]));
+            g_autoptr(ElfFile) file =
+                elf_file_from_fd(file_view_open(files, root, paths->pdata[i]));
             if (file && belongs_to(file, binary, checksum))
                 return g_steal_pointer(&file);
         }

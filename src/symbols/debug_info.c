@@ -58,7 +58,8 @@ static void index_ranges(GArray *index, Dwarf_Die *die, Range *element)
 {
     Dwarf_Addr base;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &element->start, &element->end)) > 0;)
-        if (element->start > 1 && element->start < element->end) /* not code dropped by the linker */
+        if (element->start > 1 &&
+            element->start < element->end) /* not code dropped by the linker */
             g_array_append_vals(index, element, 1);
 }
 

@@ -21,6 +21,19 @@ static void cut_suffixes(char *name)
     }
 }
 
+/* glibc picks a version of strlen for the processor, such as __strlen_avx2_rtm. */
+static void cut_processor_variant(char *name)
+{
+    static const char *const variants[] = {"_sse", "_ssse3", "_avx", "_evex", "_erms", "_fma"};
+    for (size_t i = 0; g_str_has_prefix(name, "__") && i < G_N_ELEMENTS(variants); i++) {
+        char *variant = strstr(name + 2, variants[i]);
+        if (variant && variant > name + 2) {
+            *variant = '\0';
+            memmove(name, name + 2, strlen(name + 2) + 1);
+        }
+    }
+}
+
 bool is_mangled(const char *symbol)
 {
     return g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
@@ -32,6 +45,7 @@ char *readable_name(const char *symbol)
         symbol += strlen("__GI_");
     g_autofree char *name = g_strndup(symbol, strnlen(symbol, LONGEST_NAME));
     cut_suffixes(name);
+    cut_processor_variant(name);
     char *demangled = cplus_demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO | DMGL_RET_DROP);
     return demangled ? demangled : g_steal_pointer(&name);
 }

@@ -8,6 +8,6 @@ bool is_mangled(const char *symbol);
 
 /*
  * Returns `symbol` demangled, and without its version, the suffix of a compiler-made copy or
- * glibc's internal prefix. The caller frees it.
+ * glibc's internal decorations. The caller frees it.
  */
 char *readable_name(const char *symbol);

@@ -47,6 +47,7 @@ static ElfFile *elf_file_new(Elf *elf, int fd, void *memory)
     file->bytes = (const uint8_t *)elf_rawfile(elf, &file->size);
     if (!file->bytes)
         return NULL;
+    file->arch = arch_for_elf(header.e_machine, header.e_ident[EI_CLASS]);
     file->entry = header.e_entry;
     file->build_id = read_build_id(elf);
     read_segments(file);

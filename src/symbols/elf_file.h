@@ -10,6 +10,7 @@ typedef struct {
     Elf *elf;
     const uint8_t *bytes;
     size_t size;
+    const Arch *arch; /* NULL for a processor that stackshot does not know */
     uint64_t entry;
     GArray *segments; /* GElf_Phdr, the loadable ones */
     char *build_id;   /* in hexadecimal; NULL if it has none */

@@ -4,6 +4,7 @@
 
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
+#include "symbols/plt.h"
 
 struct Module {
     char *path;
@@ -116,8 +117,9 @@ const Symbol *module_symbol_at(Module *module, uint64_t address)
 {
     const Symbol *symbol = symbol_table_find(load_symbols(module), address);
     /* One without a size could be far from the address, unless the unwind tables join them. */
-    return symbol ? symbol
-                  : symbol_table_find_start(module->symbols, module_function_start(module, address));
+    return symbol
+               ? symbol
+               : symbol_table_find_start(module->symbols, module_function_start(module, address));
 }
 
 Code module_function_code(Module *module, uint64_t address)
@@ -135,28 +137,24 @@ Code module_function_code(Module *module, uint64_t address)
     return elf_file_bytes(module->file, range.start, range.end);
 }
 
-bool module_is_stub(const Module *module, uint64_t address)
+/* glibc defines `__libc_read`, and programmers call its alias `read`. */
+static bool is_public_alias(const Symbol *symbol, const char *name)
 {
-    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-    GElf_Shdr header;
-    for (size_t i = 0; module->file && i < G_N_ELEMENTS(sections); i++)
-        if (elf_file_section(module->file, sections[i], &header) &&
-            address - header.sh_addr < header.sh_size)
-            return true;
-    return false;
+    return !symbol->is_local && !is_mangled(symbol->name) &&
+           strspn(symbol->name, "_") <= strspn(name, "_");
 }
 
-/* glibc defines `__libc_read`, and programmers call its alias `read`. */
-static void prefer_public_name(Module *module, uint64_t address, SourceCall *call)
+static void name_by_symbol(Module *module, uint64_t address, SourceCall *call)
 {
     if (call->function && call->function[0] != '_')
         return;
     const Symbol *symbol = module_symbol_at(module, address);
-    if (!symbol || (call->function && (is_mangled(symbol->name) ||
-                                       strspn(symbol->name, "_") >= strspn(call->function, "_"))))
-        return;
-    g_free(call->function);
-    call->function = readable_name(symbol->name);
+    if (!call->function && module->file && plt_holds(module->file, address)) {
+        call->function = plt_stub_name(module->file, load_symbols(module), address);
+    } else if (symbol && (!call->function || is_public_alias(symbol, call->function))) {
+        g_free(call->function);
+        call->function = readable_name(symbol->name);
+    }
 }
 
 const GArray *module_describe(Module *module, uint64_t address)
@@ -171,7 +169,7 @@ const GArray *module_describe(Module *module, uint64_t address)
         debug_info_describe(module->debug_info, address, calls);
     if (calls->len == 0)
         g_array_set_size(calls, 1);
-    prefer_public_name(module, address, &g_array_index(calls, SourceCall, calls->len - 1));
+    name_by_symbol(module, address, &g_array_index(calls, SourceCall, calls->len - 1));
     g_hash_table_insert(module->descriptions, GSIZE_TO_POINTER(address), calls);
     return calls;
 }

@@ -33,9 +33,6 @@ Code module_function_code(Module *module, uint64_t address);
 /* Where the function that holds `address` starts; the address itself if that is not certain. */
 uint64_t module_function_start(Module *module, uint64_t address);
 
-/* Whether `address` is in a stub that jumps to another module. */
-bool module_is_stub(const Module *module, uint64_t address);
-
 /*
  * Returns the calls (SourceCall) at `address`, innermost first: at least one, and all but the
  * last inlined. Each address is looked up once, and the module keeps the result.

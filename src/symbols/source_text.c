@@ -52,7 +52,8 @@ static GPtrArray *read_lines(const FileView *files, const char *path)
     if (fd < 0)
         return NULL;
     struct stat info;
-    size_t size = fstat(fd, &info) == 0 && info.st_size <= LARGEST_SOURCE ? (size_t)info.st_size : 0;
+    size_t size =
+        fstat(fd, &info) == 0 && info.st_size <= LARGEST_SOURCE ? (size_t)info.st_size : 0;
     g_autofree char *text = g_malloc0(size + 1);
     bool whole = read(fd, text, size) == (ssize_t)size;
     close(fd);

@@ -56,11 +56,10 @@ static char *explain_missing_capability(const Refusal *refusal)
 char *refusal_explain(const Refusal *refusal)
 {
     if (refusal->ptrace_is_filtered)
-        return g_strdup_printf("cannot trace process %d: a seccomp filter forbids ptrace here\n%s",
-                               refusal->pid,
-                               refusal->in_container
-                                   ? CONTAINER_REMEDY
-                                   : "Run stackshot from outside this sandbox or service.");
+        return g_strdup_printf(
+            "cannot trace process %d: a seccomp filter forbids ptrace here\n%s", refusal->pid,
+            refusal->in_container ? CONTAINER_REMEDY
+                                  : "Run stackshot from outside this sandbox or service.");
     if (refusal->yama_scope >= 3)
         return g_strdup_printf("cannot trace process %d: Yama's kernel.yama.ptrace_scope is 3, "
                                "which forbids all tracing, even by root\nOnly a reboot with a "

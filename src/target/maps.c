@@ -144,7 +144,8 @@ uint64_t memory_map_stack_top(const MemoryMap *map, uint64_t sp)
     unsigned after = range_index_after(map->mappings, sp);
     const Mapping *mapping = memory_map_find(map, sp);
     /* The main stack may have grown below where the map saw it start. */
-    const Mapping *nearest = mapping || after == map->mappings->len ? mapping : mapping_at(map, after);
+    const Mapping *nearest =
+        mapping || after == map->mappings->len ? mapping : mapping_at(map, after);
     if (nearest && g_str_equal(nearest->path, "[stack]"))
         return nearest->end;
     /* A thread's stack sits on a guard page. */

@@ -7,19 +7,35 @@ enum {
 };
 
 static const char *const resumed_by_the_kernel[] = {
-    "clock_nanosleep", "fcntl",           "flock",         "futex",  "futex_wait",
-    "futex_waitv",     "mq_timedreceive", "mq_timedsend",  "msgrcv", "msgsnd",
-    "nanosleep",       "pause",           "poll",          "ppoll",  "pselect6",
-    "restart_syscall", "rt_sigsuspend",   "select",        "semop",  "wait4",
-    "waitid",          NULL,
+    "clock_nanosleep",
+    "fcntl",
+    "flock",
+    "futex",
+    "futex_wait",
+    "futex_waitv",
+    "mq_timedreceive",
+    "mq_timedsend",
+    "msgrcv",
+    "msgsnd",
+    "nanosleep",
+    "pause",
+    "poll",
+    "ppoll",
+    "pselect6",
+    "restart_syscall",
+    "rt_sigsuspend",
+    "select",
+    "semop",
+    "wait4",
+    "waitid",
+    NULL,
 };
 
 /* On a socket with a timeout, these also fail with EINTR. */
 static const char *const transfers[] = {
-    "read",     "readv",   "preadv2",  "recvfrom", "recvmsg",      "recvmmsg",
-    "write",    "writev",  "pwritev2", "sendto",   "sendmsg",      "sendmmsg",
-    "sendfile", "splice",  "tee",      "vmsplice", "io_getevents", "io_uring_enter",
-    NULL,
+    "read",   "readv",    "preadv2",      "recvfrom",       "recvmsg",  "recvmmsg", "write",
+    "writev", "pwritev2", "sendto",       "sendmsg",        "sendmmsg", "sendfile", "splice",
+    "tee",    "vmsplice", "io_getevents", "io_uring_enter", NULL,
 };
 
 /* The calls that signal(7) lists as interrupted by a stop. */

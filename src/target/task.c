@@ -117,8 +117,8 @@ bool task_is_still(Task *task)
 {
     RunStamp now;
     return (task->status == TASK_AT_REST || task->status == TASK_DEAD) &&
-           !is_running_uncounted(task) && read_stamp(task, &now) &&
-           now.runs == task->stamp.runs && now.cpu_ns == task->stamp.cpu_ns;
+           !is_running_uncounted(task) && read_stamp(task, &now) && now.runs == task->stamp.runs &&
+           now.cpu_ns == task->stamp.cpu_ns;
 }
 
 static void copy_stack(Task *task)
@@ -192,8 +192,8 @@ void task_record_waking(Task *task)
     waking->registers = task->tracee.registers;
     waking->call = task->call;
     RunStamp stamp;
-    bool known = read_stamp(task, &stamp) &&
-                 read_stack_print(task, &waking->registers, waking->stack_print);
+    bool known =
+        read_stamp(task, &stamp) && read_stack_print(task, &waking->registers, waking->stack_print);
     waking->runs = known ? stamp.runs : 0;
 }
 

@@ -119,7 +119,8 @@ const FrameLayout *rule_cache_layout(RuleCache *cache, const Arch *arch, FrameRu
         Code function = module_function_code(rules->module, rules->address);
         rules->has_layout =
             function.size > 0 &&
-            !starts_with_frame(rule_cache_get(cache, arch, rules->module, function.address), arch) &&
+            !starts_with_frame(rule_cache_get(cache, arch, rules->module, function.address),
+                               arch) &&
             arch->trace_frame(function, rules->address, &rules->layout);
         rules->traced = true;
     }

@@ -4,6 +4,8 @@
  */
 #include "unwind/unwind.h"
 
+#include "symbols/plt.h"
+
 enum {
     LONGEST_CALL = 8,
     MOST_SCAN_TRIALS = 32,
@@ -132,7 +134,8 @@ static StackEnd step_with_derived_fp(const Walk *walk, const Cursor *cursor, Cur
     registers_set(&registers, walk->input->arch->fp,
                   sp_of(walk, cursor) + (uint64_t)(layout->sp_depth - layout->fp_depth));
     caller->unwound_by = UNWOUND_BY_PROLOGUE;
-    StackEnd end = frame_rules_apply(cursor->rules, machine_at(walk, &registers), &caller->registers);
+    StackEnd end =
+        frame_rules_apply(cursor->rules, machine_at(walk, &registers), &caller->registers);
     return end == STACK_COMPLETE ? check_caller(walk, caller, STACK_NEEDS_REGISTER) : end;
 }
 
@@ -155,7 +158,7 @@ static bool could_have_called(const Walk *walk, Cursor *caller, const Cursor *cu
     if (!follows_call(walk, caller, &callee) || !caller->rules)
         return false;
     Module *module = cursor->rules->module;
-    return !callee || module_is_stub(caller->rules->module, callee) ||
+    return !callee || plt_holds(module_file(caller->rules->module), callee) ||
            (caller->rules->module == module &&
             callee == module_function_code(module, cursor->rules->address).address);
 }

@@ -1,0 +1,108 @@
+/* Functions, files and lines of known call chains. */
+#include "support/document.h"
+#include "support/suites.h"
+
+static const char *const chain_builds[] = {
+    "chain-gcc-O0",   "chain-gcc-O2",   "chain-gcc-fp",    "chain-clang-O0",
+    "chain-clang-O2", "chain-clang-fp", "chain-debuglink",
+};
+
+static void assert_marked_frame(const Json *thread, const char *function)
+{
+    const Json *frame = frame_with(thread, function);
+    ck_assert_str_eq(text_at(frame, "file"), SOURCE_DIR "/tests/targets/chain.c");
+    ck_assert_int_eq(number_at(frame, "line"), marked_line("chain.c", function));
+    ck_assert_int_eq(json_is_true(json_at(frame, "inlined")),
+                     g_str_equal(function, "inlined_step"));
+    assert_contains(text_at(frame, "source"), function);
+}
+
+static void assert_chain(const Json *thread, const char *chain)
+{
+    assert_whole_stack(thread, chain);
+    g_auto(GStrv) functions = g_strsplit(chain, " < ", -1);
+    for (char **function = functions; *function; function++)
+        assert_marked_frame(thread, *function);
+    FOR_EACH (frame, thread, "frames")
+        ck_assert_str_ne(text_at(frame, "unwound_by"), "scan");
+}
+
+static Program *start_chain(const char *build)
+{
+    Program *target = target_start("%s", build);
+    AWAIT(state_of(target->pid) == 'S');
+    return target;
+}
+
+TEST_EACH(known_chains_have_exact_functions_and_lines, 2 * G_N_ELEMENTS(chain_builds))
+{
+    g_autoptr(Program) target = start_chain(chain_builds[_i / 2]);
+    g_autofree char *options = g_strconcat("-n 3 -r 200 ", STOP_MODE(_i), NULL);
+    g_autoptr(Json) document = sample(target, options);
+    ck_assert_int_eq(json_array_size(json_at(document, "snapshots")), 3);
+    FOR_EACH (snapshot, document, "snapshots") {
+        const Json *spinner = thread_named(snapshot, "spinner");
+        const Json *sleeper = json_at(snapshot, "threads.0");
+        assert_chain(spinner, "spin_leaf < inlined_step < middle < outer < spinner");
+        assert_chain(sleeper, "sleep_leaf < inlined_step < middle < outer < main");
+        assert_whole_stack(sleeper, "sleep < sleep_leaf");
+        ck_assert_str_eq(text_at(spinner, "state"), "running");
+        ck_assert(json_is_null(json_at(spinner, "syscall")));
+        ck_assert_str_eq(text_at(sleeper, "state"), "sleeping");
+        ck_assert_str_eq(text_at(sleeper, "syscall"), "clock_nanosleep");
+    }
+}
+
+TEST_EACH(sleepers_are_not_woken, G_N_ELEMENTS(chain_builds))
+{
+    g_autoptr(Program) target = start_chain(chain_builds[_i]);
+    g_autoptr(Json) settled = sample(target, "-n 1");
+    long switches = status_number(target->pid, "voluntary_ctxt_switches");
+    g_autoptr(Json) document = sample(target, "-n 20 -r 1000");
+    ck_assert_int_eq(status_number(target->pid, "voluntary_ctxt_switches"), switches);
+    ck_assert_int_le(switches, 8);
+}
+
+TEST(stripped_code_goes_by_module_and_offset_with_one_hint)
+{
+    g_autoptr(Program) target = start_chain("chain-stripped");
+    g_autoptr(Json) document = sample(target, "-n 2 -r 100");
+    const Json *spinner = thread_named(json_at(document, "snapshots.0"), "spinner");
+    assert_whole_stack(spinner, "? < ? < ? < ?");
+    ck_assert(json_is_null(json_at(spinner, "frames.0.function")));
+    ck_assert(json_is_null(json_at(spinner, "frames.0.line")));
+
+    /* The offset is one that addr2line takes, given the build that was not stripped. */
+    g_autoptr(Program) lookup = program_run("addr2line -f -e $STACKSHOT_TARGETS/chain-gcc-O2 %s",
+                                            text_at(spinner, "frames.0.offset"));
+    assert_contains(program_output(lookup), "spin_leaf");
+
+    g_autoptr(Program) text = program_run("stackshot -p %d -r 100 -n 5", target->pid);
+    assert_contains(program_output(text), "chain-stripped+0x");
+    g_strdelimit(text->out, "\n", ' ');
+    ck_assert_int_eq(count_occurrences(text->out, "module+offset"), 1);
+}
+
+TEST_EACH(cpp_names_are_demangled_and_qualified, 2)
+{
+    g_autoptr(Program) target = target_start(_i ? "names-clang" : "names-gcc");
+    AWAIT(count_threads_in(target->pid, "S") == 2);
+    g_autoptr(Json) document = sample(target, "-n 1");
+    const Json *clerk = json_at(document, "snapshots.0.threads.1");
+    assert_whole_stack(clerk, "shop::wait_for_stock");
+    ck_assert_int_eq(number_at(frame_with(clerk, "shop::wait_for_stock"), "line"),
+                     marked_line("names.cc", "wait_for_stock"));
+    const Json *visit = frame_with(clerk, "shop::Catalogue<std::map<");
+    assert_contains(text_at(visit, "function"), ">::visit(");
+    ck_assert_int_eq(number_at(visit, "line"), marked_line("names.cc", "visit"));
+    ck_assert_ptr_null(frame_with(clerk, "_Z"));
+}
+
+TEST(a_call_that_was_stopped_before_keeps_its_name)
+{
+    g_autoptr(Program) target = start_chain("chain-gcc-O2");
+    g_autoptr(Json) first = sample(target, "-n 1 --stop all");
+    AWAIT(state_of(target->pid) == 'S');
+    g_autoptr(Json) second = sample(target, "-n 1");
+    ck_assert_str_eq(text_at(second, "snapshots.0.threads.0.syscall"), "clock_nanosleep");
+}

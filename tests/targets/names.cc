@@ -1,0 +1,33 @@
+/* C++ frames with long names: templates, a lambda, namespaces and a static function. */
+#include <functional>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "target.h"
+
+namespace shop
+{
+template <typename Index> struct Catalogue {
+    FRAME void visit(const Index &index, const std::function<void(int)> &visitor) const
+    {
+        visitor(static_cast<int>(index.size())); /* at:visit */
+    }
+};
+
+FRAME static void wait_for_stock(int seconds)
+{
+    announce_ready();
+    std::this_thread::sleep_for(std::chrono::seconds(seconds)); /* at:wait_for_stock */
+}
+} // namespace shop
+
+int main()
+{
+    using Index = std::map<std::string, std::vector<std::pair<std::string, long>>>;
+    std::thread clerk([] {
+        shop::Catalogue<Index>().visit({}, [](int size) { shop::wait_for_stock(1000 + size); });
+    });
+    clerk.join();
+}
