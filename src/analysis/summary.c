@@ -89,11 +89,11 @@ static bool only_passes_time_on(const Summary *summary, unsigned index)
 {
     const GPtrArray *functions = summary->functions;
     const FunctionCost *cost = functions->pdata[index];
-    if (amount_share(cost->self, summary->all) >= LEAST_SHARE ||
-        index + MOST_PASSING_ROWS >= functions->len)
+    unsigned below = index + (cost->function->has_symbol ? MOST_PASSING_ROWS : 1);
+    if (amount_share(cost->self, summary->all) >= LEAST_SHARE || below >= functions->len)
         return false;
-    const FunctionCost *later = functions->pdata[index + MOST_PASSING_ROWS];
-    return amount_share(later->total, cost->total) > 0.99;
+    const FunctionCost *later = functions->pdata[below];
+    return amount_share(later->total, cost->total) > (cost->function->has_symbol ? 0.99 : 0.95);
 }
 
 static void pick(GPtrArray *rows, FunctionCost *cost)

@@ -102,12 +102,14 @@ void print_activity(Page *page, const Sample *sample)
     static const char *const states[] = {
         [THREAD_RUNNING] = "running",
         [THREAD_SLEEPING] = "asleep",
-        [THREAD_DISK] = "in uninterruptible sleep",
+        [THREAD_DISK] = "blocked uninterruptibly",
         [THREAD_STOPPED] = "stopped by a signal",
     };
     Ink ink = sample->state == THREAD_RUNNING ? INK_RUNNING : INK_WAITING;
     page_print(page, ink, "%s", states[sample->state]);
-    if (sample->syscall)
+    if (!sample->syscall && sample->state == THREAD_DISK && sample->stack)
+        page_print(page, ink, " in a page fault");
+    else if (sample->syscall)
         page_print(page, ink, " in %s%s", sample->state == THREAD_RUNNING ? "system call " : "",
                    sample->syscall);
 }

@@ -16,7 +16,9 @@ enum {
     ROOM_FOR_SOURCE = 28,
     LEAST_SOURCE = 12,
     LONGEST_CYCLE = 8,
-    LEAST_FOLDED_FRAMES = 3,
+    LEAST_REPEATS = 2,
+    LEAST_NAMELESS = 2,
+    WIDEST_NAME = 60,
     INNER_ROWS = 10,
     OUTER_ROWS = 4,
     LEAST_OMITTED_ROWS = 3,
@@ -25,7 +27,8 @@ enum {
 typedef struct {
     const Frame *frame;
     unsigned cycle,
-        repeats; /* if not 0, the `cycle` rows up to this one come `repeats` more times */
+        repeats;       /* if not 0, the `cycle` rows up to this one come `repeats` more times */
+    unsigned nameless; /* how many frames of the same stripped module follow it */
 } Row;
 
 typedef struct {
@@ -76,7 +79,8 @@ static Columns measure(const Page *page, const GArray *rows, bool in_full)
     }
     int room = (int)page->style.width - FRAME_INDENT - GAP - (int)columns.place_width -
                (has_source ? ROOM_FOR_SOURCE : 0);
-    unsigned widest = (unsigned)MAX(room, LEAST_NAME_ROOM);
+    unsigned widest =
+        (unsigned)CLAMP(room, LEAST_NAME_ROOM, WIDEST_NAME + (int)page->style.width / 10);
     for (unsigned i = 0; i < rows->len; i++) {
         const Frame *frame = g_array_index(rows, Row, i).frame;
         g_autofree char *name = name_of(frame, widest);
@@ -108,14 +112,15 @@ static void print_frame(Page *page, const Frame *frame, Columns columns)
 static void print_row(Page *page, const Row *row, Columns columns)
 {
     print_frame(page, row->frame, columns);
-    if (!row->repeats)
+    if (!row->repeats && !row->nameless)
         return;
     page_tab(page, FRAME_INDENT);
-    if (row->cycle == 1)
+    if (row->nameless)
+        page_print(page, INK_FAINT, "… %u more without names", row->nameless);
+    else if (row->cycle == 1)
         page_print(page, INK_FAINT, "… that frame %u more times", row->repeats);
     else
-        page_print(page, INK_FAINT, "… those %u frames %u more time%s", row->cycle, row->repeats,
-                   plural(row->repeats));
+        page_print(page, INK_FAINT, "… those %u frames %u more times", row->cycle, row->repeats);
     page_end_line(page);
 }
 
@@ -139,22 +144,37 @@ static Row find_cycle(const GPtrArray *frames, unsigned first)
                frames_read_alike(frames->pdata[end], frames->pdata[end - cycle]))
             end++;
         unsigned repeats = (end - first) / cycle - 1;
-        if (repeats * cycle >= LEAST_FOLDED_FRAMES && repeats * cycle > best.repeats * best.cycle)
+        if (repeats >= LEAST_REPEATS && repeats * cycle > best.repeats * best.cycle)
             best = (Row){.cycle = cycle, .repeats = repeats};
     }
     return best;
+}
+
+/* How many frames after `first` are, like it, in one module that does not name them. */
+static unsigned count_nameless(const GPtrArray *frames, unsigned first)
+{
+    const char *module = ((const Frame *)frames->pdata[first])->function->module;
+    unsigned end = first;
+    for (; end < frames->len; end++) {
+        const Frame *frame = frames->pdata[end];
+        if (frame->function->has_symbol || frame->function->module != module ||
+            unwind_method_is_guess(frame->location->unwound_by))
+            break;
+    }
+    return end > first + LEAST_NAMELESS ? end - first - 1 : 0;
 }
 
 static GArray *fold_recursion(const GPtrArray *frames)
 {
     GArray *rows = g_array_new(false, false, sizeof(Row));
     for (unsigned first = 0; first < frames->len;) {
-        Row last = find_cycle(frames, first);
+        unsigned nameless = count_nameless(frames, first);
+        Row last = nameless ? (Row){.cycle = 1, .nameless = nameless} : find_cycle(frames, first);
         for (unsigned i = 0; i + 1 < last.cycle; i++)
             g_array_append_vals(rows, &(Row){.frame = frames->pdata[first + i]}, 1);
         last.frame = frames->pdata[first + last.cycle - 1];
         g_array_append_val(rows, last);
-        first += last.cycle * (last.repeats + 1);
+        first += last.cycle * (last.repeats + 1) + nameless;
     }
     return rows;
 }
@@ -170,8 +190,10 @@ static unsigned omit_middle(GArray *rows)
         if (row->repeats)
             end = MAX(MIN(end, i + 1 - row->cycle), (unsigned)INNER_ROWS);
     }
-    for (unsigned i = INNER_ROWS; i < end; i++)
-        frames += 1 + g_array_index(rows, Row, i).cycle * g_array_index(rows, Row, i).repeats;
+    for (unsigned i = INNER_ROWS; i < end; i++) {
+        const Row *row = &g_array_index(rows, Row, i);
+        frames += 1 + row->cycle * row->repeats + row->nameless;
+    }
     g_array_remove_range(rows, INNER_ROWS, end - INNER_ROWS);
     return frames;
 }

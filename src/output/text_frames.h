@@ -10,7 +10,7 @@ enum {
 /* Prints every one of `frames` (const Frame). */
 void print_frames_in_full(Page *page, const GPtrArray *frames);
 
-/* The same, but recursion is printed once, and the middle of a very long stack is left out. */
+/* The same, but with recursion, nameless frames and the middle of a long stack folded. */
 void print_frames_briefly(Page *page, const GPtrArray *frames);
 
 /* Prints why the stack ends early, if it does. */

@@ -107,10 +107,10 @@ static void print_new_trail(Printer *printer, Trail *trail)
 /* The innermost of the program's own frames, to save the reader from looking a label up. */
 static const Frame *reminder_of(const Trail *trail)
 {
-    const Trail *own = trail;
-    while (own->frame && frame_is_runtime(own->frame))
-        own = own->caller;
-    return own->frame ? own->frame : trail->frame;
+    for (const Trail *own = trail; own->frame; own = own->caller)
+        if (own->frame->function->has_symbol && !frame_is_runtime(own->frame))
+            return own->frame;
+    return trail->frame;
 }
 
 static void print_repeat(Page *page, const Trail *trail)

@@ -12,7 +12,7 @@ enum {
     WIDEST_ORIGIN = 20,
     GAP = 2,
     /* With less running than this, waits would crowd it out of one table. */
-    RUNNING_APART_PERCENT = 25,
+    RUNNING_APART_PERCENT = 60,
     LEAST_RUNNING_SAMPLES = 3,
 };
 
@@ -118,7 +118,7 @@ void print_summary(Page *page, const Report *report)
 
     Table table = {page, summary, report->profile->snapshots->len == 1, false};
     print_table(&table, MOST_ROWS);
-    if (running.samples >= LEAST_RUNNING_SAMPLES &&
+    if (running.samples >= LEAST_RUNNING_SAMPLES && summary->functions->len > MOST_RUNNING_ROWS &&
         100 * amount_share(running, all) < RUNNING_APART_PERCENT)
         print_running_apart(table, report);
 }

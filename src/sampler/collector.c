@@ -79,8 +79,10 @@ static const Sample *sample_task(Collector *collector, Tracer *tracer, Task *tas
         .stack_end = unwind_task(collector, tracer, task),
     };
     g_autofree char *unnamed = NULL;
-    if (!sample.syscall && task->call.number != NO_SYSCALL)
-        sample.syscall = unnamed = g_strdup_printf("syscall_%ld", task->call.number);
+    if (!sample.syscall && task->call.number != NO_SYSCALL) {
+        unnamed = g_strdup_printf("syscall_%ld", task->call.number);
+        sample.syscall = unnamed;
+    }
     sample.stack = locations_intern_stack(collector->locations, collector->frames);
     sample.wait = wait_identify(collector->profile, task, collector->frames);
     task_consume(task);

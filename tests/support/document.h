@@ -20,11 +20,13 @@ Json *json_at(const Json *value, const char *path);
 const char *text_at(const Json *value, const char *path);
 long number_at(const Json *value, const char *path);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared
 #define FOR_EACH(item, value, path)                                                                \
     for (size_t item##_index = 0; item##_index < json_array_size(json_at(value, path));            \
          item##_index++)                                                                           \
         for (const Json *item = json_array_get(json_at(value, path), item##_index); item;          \
              (item) = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* The thread of this name in a snapshot; fails the test if there is none. */
 const Json *thread_named(const Json *snapshot, const char *name);

@@ -56,11 +56,10 @@ TEST_EACH(known_chains_have_exact_functions_and_lines, 2 * G_N_ELEMENTS(chain_bu
 TEST_EACH(sleepers_are_not_woken, G_N_ELEMENTS(chain_builds))
 {
     g_autoptr(Program) target = start_chain(chain_builds[_i]);
-    g_autoptr(Json) settled = sample(target, "-n 1");
     long switches = status_number(target->pid, "voluntary_ctxt_switches");
     g_autoptr(Json) document = sample(target, "-n 20 -r 1000");
     ck_assert_int_eq(status_number(target->pid, "voluntary_ctxt_switches"), switches);
-    ck_assert_int_le(switches, 8);
+    assert_whole_stack(json_at(document, "snapshots.19.threads.0"), "sleep_leaf");
 }
 
 TEST(stripped_code_goes_by_module_and_offset_with_one_hint)
@@ -101,7 +100,7 @@ TEST_EACH(cpp_names_are_demangled_and_qualified, 2)
 TEST(a_call_that_was_stopped_before_keeps_its_name)
 {
     g_autoptr(Program) target = start_chain("chain-gcc-O2");
-    g_autoptr(Json) first = sample(target, "-n 1 --stop all");
+    json_decref(sample(target, "-n 1 --stop all"));
     AWAIT(state_of(target->pid) == 'S');
     g_autoptr(Json) second = sample(target, "-n 1");
     ck_assert_str_eq(text_at(second, "snapshots.0.threads.0.syscall"), "clock_nanosleep");

@@ -21,7 +21,7 @@ TEST(lengths_agree_with_objdump_over_all_of_libc)
     char *rest = (char *)program_output(listing);
     unsigned checked = 0;
     for (char *line; (line = strsep(&rest, "\n")) && line[0]; checked++) {
-        uint8_t bytes[16];
+        uint8_t bytes[16] = {0};
         size_t size = 0;
         for (char *at = line; size < 15 && g_ascii_isxdigit(at[0]); at += 3)
             bytes[size++] = (uint8_t)g_ascii_strtoull(at, NULL, 16);
