@@ -33,6 +33,8 @@ $(foreach cc,gcc clang, \
 	$(eval $(call variant,chain-$(cc)-fp,chain.c,$(cc) -O2 -fno-omit-frame-pointer)))
 $(eval $(call variant,chain-stripped,chain.c,gcc -O2 -s))
 $(eval $(call variant,blocked-O0,blocked.c,gcc -O0))
+$(eval $(call variant,calls-O0,calls.c,gcc -O0))
+$(eval $(call variant,awkward-O0,awkward.c,gcc -O0))
 $(eval $(call variant,names-gcc,names.cc,g++ -O2))
 $(eval $(call variant,names-clang,names.cc,clang++ -O2))
 $(eval $(call variant,first.so,plugin.c,gcc -O2 -shared -fPIC))
@@ -43,11 +45,14 @@ $(T)/chain-debuglink: $(T)/chain-gcc-O2
 	objcopy --only-keep-debug $< $@.debug
 	objcopy --strip-all --add-gnu-debuglink=$@.debug $< $@
 
-.PHONY: targets check check-sanitized lint format
+.PHONY: targets bench check check-sanitized lint format
 targets: $(TARGETS)
 
 check: $(BUILD)/stackshot $(BUILD)/run-tests targets
 	STACKSHOT_TARGETS=$(abspath $(T)) $(BUILD)/run-tests
+
+bench: $(BUILD)/stackshot $(T)/timed $(T)/pool $(T)/transfer
+	BUILD=$(BUILD) scripts/bench
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 check-sanitized: targets

@@ -103,13 +103,16 @@ void print_activity(Page *page, const Sample *sample)
         [THREAD_RUNNING] = "running",
         [THREAD_SLEEPING] = "asleep",
         [THREAD_DISK] = "blocked uninterruptibly",
-        [THREAD_STOPPED] = "stopped by a signal",
+        [THREAD_STOPPED] = "stopped",
     };
     Ink ink = sample->state == THREAD_RUNNING ? INK_RUNNING : INK_WAITING;
-    page_print(page, ink, "%s", states[sample->state]);
-    if (!sample->syscall && sample->state == THREAD_DISK && sample->stack)
+    bool frozen = sample->wait && sample->wait->kind == WAIT_FROZEN;
+    page_print(page, ink, "%s", frozen ? "frozen by its cgroup" : states[sample->state]);
+    if (!sample->syscall && sample->state == THREAD_DISK && sample->stack && !frozen)
         page_print(page, ink, " in a page fault");
     else if (sample->syscall)
         page_print(page, ink, " in %s%s", sample->state == THREAD_RUNNING ? "system call " : "",
                    sample->syscall);
+    if (sample->wait && sample->wait->kernel_function)
+        page_print(page, ink, " (kernel: %s)", sample->wait->kernel_function);
 }

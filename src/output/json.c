@@ -43,8 +43,8 @@ static json_t *frames_json(const Stack *stack)
 
 static json_t *wait_json(const Wait *wait)
 {
-    return wait ? json_pack("{s:s, s:n, s:[]}", "kind", wait_kind_name(wait->kind), "object",
-                            "holders")
+    return wait ? json_pack("{s:s, s:n, s:[], s:s?}", "kind", wait_kind_name(wait->kind), "object",
+                            "holders", "kernel_function", wait->kernel_function)
                 : NULL;
 }
 

@@ -45,7 +45,7 @@ static guint wait_hash(const void *key)
 static gboolean wait_equal(const void *left, const void *right)
 {
     const Wait *a = left, *b = right;
-    return a->kind == b->kind;
+    return a->kind == b->kind && a->kernel_function == b->kernel_function;
 }
 
 static guint sample_hash(const void *key)
@@ -128,6 +128,7 @@ const Stack *profile_stack(Profile *profile, const Location *location, const Sta
 
 const Wait *profile_wait(Profile *profile, Wait wait)
 {
+    wait.kernel_function = profile_string(profile, wait.kernel_function);
     return intern(profile->interned->waits, &wait, sizeof wait);
 }
 

@@ -52,6 +52,7 @@ typedef struct Stack {
 
 typedef struct {
     WaitKind kind;
+    const char *kernel_function; /* for a wait that no signal can end; otherwise NULL */
 } Wait;
 
 /* What one thread was doing at one instant. */

@@ -63,6 +63,8 @@ static const struct {
     [WAIT_SIGNAL] = {"signal", true},
     [WAIT_CHILD] = {"child", true},
     [WAIT_IO] = {"io", false},
+    [WAIT_KERNEL] = {"kernel", false},
+    [WAIT_FROZEN] = {"frozen", false},
 };
 
 const char *wait_kind_name(WaitKind kind)

@@ -51,6 +51,8 @@ typedef enum {
     WAIT_SIGNAL,
     WAIT_CHILD,
     WAIT_IO,
+    WAIT_KERNEL,
+    WAIT_FROZEN,
 } WaitKind;
 
 const char *thread_state_name(ThreadState state);

@@ -81,7 +81,7 @@ static bool can_wake_unnoticed(const Task *task)
 
 static bool should_wake(const Attempt *attempt, const Task *task, unsigned round, bool moved)
 {
-    if (task->state == THREAD_DISK)
+    if (task->state == THREAD_DISK || task->process->has_other_tracer)
         return false;
     /* Waking it again and again would put off its timeout for ever. */
     if (attempt->mode == STOP_ALL)
@@ -162,7 +162,7 @@ CaptureResult capture_take(Capturer *capturer, Tracer *tracer, Target *target, C
         .quiet = g_ptr_array_new(),
         .to_stop = g_ptr_array_new(),
     };
-    pause_init(&attempt.pause, tracer);
+    pause_init(&attempt.pause, tracer, capturer->failures == MOST_FAILURES);
     sort_tasks(capturer, &attempt);
 
     capture->torn = !hold_and_prove(&attempt);

@@ -8,10 +8,13 @@
 #define LONGEST_WAIT_NS (20 * NS_PER_MS)
 /* How long stackshot alone waits for a thread that is busy in the kernel or has no processor. */
 #define STRAGGLER_WAIT_NS (250 * NS_PER_MS)
+/* The same for one in an uninterruptible sleep. Most are brief, and a stop mends its call. */
+#define SLEEPER_WAIT_NS (5 * NS_PER_MS)
 
-void pause_init(Pause *pause, Tracer *tracer)
+void pause_init(Pause *pause, Tracer *tracer, bool is_last_attempt)
 {
-    *pause = (Pause){.tracer = tracer, .tasks = g_ptr_array_new()};
+    *pause =
+        (Pause){.tracer = tracer, .tasks = g_ptr_array_new(), .is_last_attempt = is_last_attempt};
 }
 
 void pause_clear(Pause *pause)
@@ -57,6 +60,7 @@ void pause_add(Pause *pause, const GPtrArray *tasks)
         tracer_begin(pause->tracer);
     for (unsigned i = 0; i < tasks->len; i++) {
         Task *task = tasks->pdata[i];
+        task->caught_asleep = task->status == TASK_AT_REST;
         task->status = TASK_CAUGHT;
         task->tracee.arch = task->process->arch;
         tracer_attach(pause->tracer, &task->tracee);
@@ -66,6 +70,7 @@ void pause_add(Pause *pause, const GPtrArray *tasks)
         Task *task = tasks->pdata[i];
         if (task->tracee.state != TRACEE_ATTACHED)
             continue;
+        task->process->has_other_tracer = false;
         if (!pause->began)
             pause->began = clock_now();
         tracer_interrupt(&task->tracee);
@@ -106,12 +111,14 @@ static bool is_any_lost(const Pause *pause)
 
 static void collect_stragglers(Pause *pause)
 {
-    int64_t limit = clock_now() + STRAGGLER_WAIT_NS;
+    int64_t start = clock_now();
     for (;;) {
         unsigned awaited = collect(pause);
         release_stopped(pause);
         int64_t now = clock_now();
-        if (awaited == 0 || now >= limit || is_any_lost(pause) || !is_any_straggler_awake(pause))
+        bool gives_up_on_sleepers = is_any_lost(pause) || now >= start + SLEEPER_WAIT_NS;
+        if (awaited == 0 || now >= start + STRAGGLER_WAIT_NS ||
+            (gives_up_on_sleepers && !is_any_straggler_awake(pause)))
             return;
         tracer_wait(pause->tracer, now + PATIENCE_NS);
     }
@@ -126,6 +133,7 @@ static void settle_unstopped(Pause *pause, Task *task)
     if (!task_is_alive(task))
         return;
     pause->refused_count += refused || lost;
+    task->process->has_other_tracer |= refused && pause->is_last_attempt;
     if (task->status == TASK_MOVING)
         task_record_failure(task, refused ? STACK_NOT_TRACEABLE : STACK_NOT_STOPPED);
 }

@@ -8,9 +8,11 @@ typedef struct {
     GPtrArray *tasks;       /* every Task that it has tried to stop */
     int64_t began, ended;   /* the first interrupt and the last release; 0 if none */
     unsigned refused_count; /* live threads that could not be attached */
+    bool is_last_attempt;
 } Pause;
 
-void pause_init(Pause *pause, Tracer *tracer);
+/* On the last attempt at a snapshot, a refusal is taken to mean that a debugger has come. */
+void pause_init(Pause *pause, Tracer *tracer, bool is_last_attempt);
 void pause_clear(Pause *pause);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pause, pause_clear)
 

@@ -10,6 +10,7 @@
 #include "target/access.h"
 #include "target/clock.h"
 #include "target/error.h"
+#include "target/freezer.h"
 
 /* Code in anonymous memory has no header that would show a change. */
 #define OLDEST_MAP_NS NS_PER_SECOND
@@ -199,6 +200,7 @@ static bool is_map_outdated(const Process *process)
 bool process_survey(Process *process, GError **error)
 {
     process->may_reread_map = true;
+    process->checked_freezer = false;
     bool moved = look_at_moved_tasks(process, 0);
     drop_gone_tasks(process);
     unsigned first_new = process->tasks->len;
@@ -222,6 +224,30 @@ bool process_reread_map(Process *process)
         return false;
     process->may_reread_map = false;
     return read_map(process, NULL);
+}
+
+/* This spares a live process the look-up: in a frozen one no thread runs. */
+static bool could_be_frozen(const Process *process)
+{
+    Task *last = NULL;
+    for (unsigned i = 0; i < process->tasks->len; i++) {
+        Task *task = task_at(process, i);
+        if (task_is_alive(task) && task->state == THREAD_RUNNING)
+            return false;
+        last = task_is_alive(task) ? task : last;
+    }
+    if (!last || last->state == THREAD_DISK || last->status != TASK_AT_REST)
+        return last != NULL;
+    g_autofree char *function = task_kernel_function(last);
+    return function && (strstr(function, "freez") || g_str_equal(function, "get_signal"));
+}
+
+bool process_is_frozen(Process *process)
+{
+    if (!process->checked_freezer)
+        process->frozen = could_be_frozen(process) && freezer_holds(process_live_tid(process));
+    process->checked_freezer = true;
+    return process->frozen;
 }
 
 void process_list_new_children(Process *process, GArray *pids)

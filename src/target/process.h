@@ -24,6 +24,8 @@ struct Process {
     GHashTable *tids;
     int64_t map_read_at;
     bool may_reread_map;
+    bool checked_freezer, frozen;
+    bool has_other_tracer; /* one that stays, so that the threads it has stopped are at rest */
 };
 
 /* Returns NULL, with an error, if the process cannot be sampled. */
@@ -46,6 +48,9 @@ bool process_survey(Process *process, GError **error);
 
 /* Rereads the map, for an address that it lacks. False if that was tried since the survey. */
 bool process_reread_map(Process *process);
+
+/* Whether its cgroup is frozen. That is looked up once between surveys, and only if it could be. */
+bool process_is_frozen(Process *process);
 
 /* Appends to `pids` (unsigned) the children of the threads that have run since the last call. */
 void process_list_new_children(Process *process, GArray *pids);

@@ -210,9 +210,12 @@ static bool is_back_in_same_sleep(const Task *task)
 void task_record_stop(Task *task)
 {
     const Tracee *tracee = &task->tracee;
-    task->state = tracee->job_stopped   ? THREAD_STOPPED
-                  : tracee->was_blocked ? THREAD_SLEEPING
-                                        : THREAD_RUNNING;
+    /* Some sleeps leave no sign at a stop: a freezer's, or a write that the stop cut short. */
+    bool was_woken = task->caught_asleep &&
+                     registers_same_place(tracee->arch, &tracee->registers, &task->registers);
+    task->state = tracee->job_stopped                ? THREAD_STOPPED
+                  : tracee->was_blocked || was_woken ? THREAD_SLEEPING
+                                                     : THREAD_RUNNING;
     task->may_have_forked = true;
     record(task, &tracee->call, &tracee->registers);
     if (tracee->was_blocked && !syscall_resumes_exactly(tracee->arch, &task->call))
@@ -229,7 +232,10 @@ static bool read_state(Task *task)
         return false;
     }
     g_strlcpy(task->name, stat.name, sizeof task->name);
-    /* In state t another tracer has it, as trying to attach will show. */
+    /* In state t another tracer has it. If that is a stackshot, it will be running again at once.
+     */
+    if (stat.state == 't' && task->process->has_other_tracer)
+        stat.state = 'T';
     task->state = strchr("Rt", stat.state) ? THREAD_RUNNING
                   : stat.state == 'D'      ? THREAD_DISK
                   : stat.state == 'T'      ? THREAD_STOPPED
@@ -298,4 +304,14 @@ void task_consume(Task *task)
     g_free(task->stack.bytes);
     task->stack = (StackCopy){0};
     task->fresh = false;
+}
+
+char *task_kernel_function(Task *task)
+{
+    char text[128];
+    ThreadFile file = {"wchan", -1};
+    bool known =
+        thread_file_read(&file, task->process->task_dir, task->tid, false, text, sizeof text) &&
+        text[0] && text[0] != '0' && task_is_still(task);
+    return known ? g_strndup(text, strcspn(text, ".")) : NULL;
 }

@@ -63,6 +63,7 @@ typedef struct {
     int64_t still_since;
     bool may_have_forked;
     Tracee tracee;
+    bool caught_asleep;
     Waking waking;
     bool woken_in_this_sleep;
 } Task;
@@ -87,6 +88,9 @@ void task_record_stop(Task *task);
 void task_record_waking(Task *task);
 /* Records that the thread's stack could not be had. */
 void task_record_failure(Task *task, StackEnd why);
+
+/* The kernel function that a task at rest sleeps in; NULL if unknown. The caller frees it. */
+char *task_kernel_function(Task *task);
 
 /* Frees the stack copy and clears `fresh`. */
 void task_consume(Task *task);

@@ -61,15 +61,20 @@ static WaitKind futex_kind(const Task *task, const GArray *frames)
     return is_lock ? WAIT_MUTEX : WAIT_FUTEX;
 }
 
-const Wait *wait_identify(Profile *profile, const Task *task, const GArray *frames)
+const Wait *wait_identify(Profile *profile, Task *task, const GArray *frames)
 {
     const char *syscall = task->process->arch->syscall_name(task->call.number);
+    bool frozen = task->state != THREAD_RUNNING && process_is_frozen(task->process);
+    if (frozen || task->state == THREAD_DISK || (task->state == THREAD_SLEEPING && !syscall)) {
+        g_autofree char *function = task_kernel_function(task);
+        return profile_wait(profile, (Wait){frozen ? WAIT_FROZEN : WAIT_KERNEL, function});
+    }
     if (task->state != THREAD_SLEEPING || !syscall)
         return NULL;
     if (g_str_equal(syscall, "futex"))
-        return profile_wait(profile, (Wait){futex_kind(task, frames)});
+        return profile_wait(profile, (Wait){.kind = futex_kind(task, frames)});
     for (size_t i = 0; i < G_N_ELEMENTS(syscall_kinds); i++)
         if (g_str_equal(syscall, syscall_kinds[i].name))
-            return profile_wait(profile, (Wait){syscall_kinds[i].kind});
+            return profile_wait(profile, (Wait){.kind = syscall_kinds[i].kind});
     return NULL;
 }

@@ -5,4 +5,4 @@
 #include "unwind/unwind.h"
 
 /* `frames` (RawFrame) is the task's stack. Returns NULL if it is not blocked on anything known. */
-const Wait *wait_identify(Profile *profile, const Task *task, const GArray *frames);
+const Wait *wait_identify(Profile *profile, Task *task, const GArray *frames);

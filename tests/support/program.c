@@ -219,3 +219,11 @@ unsigned count_occurrences(const char *text, const char *part)
         count++;
     return count;
 }
+
+void parse_numbers(const char *text, long *numbers, int count)
+{
+    for (char *end; count > 0; count--, text = end) {
+        *numbers++ = g_ascii_strtoll(text, &end, 10);
+        ck_assert_msg(end > text, "no number at: %s", text);
+    }
+}

@@ -82,6 +82,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
 
 /* Returns the contents of the file at a printf-style path, or NULL. The caller frees it. */
 char *file_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Reads `count` numbers from the start of `text`. */
+void parse_numbers(const char *text, long *numbers, int count);
 unsigned count_occurrences(const char *text, const char *part);
 
 /* A prefix that runs a command as an unprivileged user, for a test that runs as root. */
