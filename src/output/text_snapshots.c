@@ -1,5 +1,6 @@
 #include "output/text_snapshots.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/essential.h"
@@ -15,6 +16,7 @@ enum {
     LEAST_SHARED_FRAMES = 4,
     WIDEST_REMINDER = 30,
     LETTERS = 26,
+    MOST_KEPT_TEXTS = 1024,
 };
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
     const Report *report;
     Trails *trails;
     unsigned label_count;
+    GHashTable *full_texts; /* by Stack, as a pool's threads and a sleeper's snapshots repeat one */
 } Printer;
 
 /* 1 is "[A]", and 27 "[AA]". */
@@ -52,6 +55,22 @@ static void print_who_does_what(const Printer *printer, const Member *members, u
     print_activity(printer->page, members[0].sample);
 }
 
+static const char *full_text_of(const Printer *printer, const Stack *stack)
+{
+    char *text = g_hash_table_lookup(printer->full_texts, stack);
+    if (text)
+        return text;
+    size_t size;
+    Page page = {.file = open_memstream(&text, &size), .style = printer->page->style};
+    g_autoptr(GPtrArray) frames = stack_frames(stack);
+    print_frames_in_full(&page, frames);
+    fclose(page.file);
+    if (g_hash_table_size(printer->full_texts) == MOST_KEPT_TEXTS)
+        g_hash_table_remove_all(printer->full_texts);
+    g_hash_table_insert(printer->full_texts, (void *)stack, text);
+    return text;
+}
+
 static void print_snapshot_in_full(const Printer *printer, unsigned index)
 {
     print_heading(printer, index);
@@ -62,9 +81,8 @@ static void print_snapshot_in_full(const Printer *printer, unsigned index)
             continue;
         print_who_does_what(printer, &member, 1);
         page_end_line(printer->page);
-        g_autoptr(GPtrArray) frames = stack_frames(member.sample->stack);
-        print_frames_in_full(printer->page, frames);
-        print_stack_end(printer->page, member.sample->stack_end, frames->len > 0);
+        fputs(full_text_of(printer, member.sample->stack), printer->page->file);
+        print_stack_end(printer->page, member.sample->stack_end, member.sample->stack != NULL);
     }
 }
 
@@ -208,7 +226,8 @@ static void print_unchanged(const Printer *printer, unsigned first, unsigned end
 void print_snapshots(Page *page, const Report *report)
 {
     g_autoptr(Trails) trails = trails_new();
-    Printer printer = {.page = page, .report = report, .trails = trails};
+    g_autoptr(GHashTable) full_texts = g_hash_table_new_full(NULL, NULL, NULL, free);
+    Printer printer = {page, report, trails, 0, full_texts};
     const unsigned *shown = (const unsigned *)report->shown->data;
     for (unsigned i = 0, end; i < report->shown->len && !ferror(page->file); i = end) {
         end = i + 1;

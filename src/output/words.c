@@ -10,8 +10,17 @@ enum {
     DEEPEST_KEPT_TEMPLATE = 2,
 };
 
+static bool is_plain_ascii(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
+
 char *printable(const char *text)
 {
+    if (is_plain_ascii(text))
+        return g_strdup(text);
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *result = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
@@ -29,8 +38,6 @@ char *printable(const char *text)
 static unsigned character_width(const char *at)
 {
     gunichar character = g_utf8_get_char(at);
-    if (character < 0x80)
-        return 1;
     return g_unichar_iszerowidth(character) ? 0 : 1 + (unsigned)g_unichar_iswide(character);
 }
 
@@ -38,7 +45,7 @@ unsigned display_width(const char *text)
 {
     unsigned width = 0;
     for (; *text; text = g_utf8_next_char(text))
-        width += character_width(text);
+        width += g_ascii_isprint(*text) ? 1 : character_width(text);
     return width;
 }
 

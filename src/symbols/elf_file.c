@@ -98,6 +98,16 @@ bool elf_file_has_dwarf(const ElfFile *file, const char *suffix)
     return elf_file_section(file, plain, NULL) || elf_file_section(file, compressed, NULL);
 }
 
+void elf_file_hide_dwarf(const ElfFile *file, const char *suffix)
+{
+    g_autofree char *name = g_strconcat(".debug_", suffix, NULL);
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(file, name, &header);
+    header.sh_type = SHT_NOBITS;
+    if (section)
+        gelf_update_shdr(section, &header);
+}
+
 Code elf_file_bytes(const ElfFile *file, uint64_t start, uint64_t end)
 {
     for (unsigned i = 0; start < end && i < file->segments->len; i++) {

@@ -32,6 +32,9 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *head
 /* Whether the DWARF section with this suffix, such as "info", is there, compressed or not. */
 bool elf_file_has_dwarf(const ElfFile *file, const char *suffix);
 
+/* Makes that section look empty from now on. The file itself is not changed. */
+void elf_file_hide_dwarf(const ElfFile *file, const char *suffix);
+
 /* The loaded bytes in [start, end), cut at the end of their segment. Empty if there are none. */
 Code elf_file_bytes(const ElfFile *file, uint64_t start, uint64_t end);
 

@@ -71,9 +71,16 @@ static const ElfFile *best_file(Module *module)
 
 static Dwarf *open_dwarf(Module *module)
 {
-    if (!module->opened_dwarf && best_file(module))
-        module->dwarf = dwarf_begin_elf(best_file(module)->elf, DWARF_C_READ, NULL);
+    /* libdw inflates every section at once, and these are large and not needed. */
+    static const char *const unused[] = {"loc",     "loclists", "macro",
+                                         "macinfo", "pubnames", "pubtypes"};
+    const ElfFile *file = module->opened_dwarf ? NULL : best_file(module);
     module->opened_dwarf = true;
+    if (!file)
+        return module->dwarf;
+    for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
+        elf_file_hide_dwarf(file, unused[i]);
+    module->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     return module->dwarf;
 }
 

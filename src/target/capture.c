@@ -19,8 +19,10 @@ enum {
  * Checking a thousand sleepers would make the pause long, so the quiet ones are checked after
  * it, when a move can only be answered with a retake. Each retake doubles the time that it
  * takes to count as quiet, and a hundred clean snapshots halve it: so one in a hundred is retaken.
+ * Dormant threads are not even checked beforehand, which halves the cost; they are chosen likewise.
  */
 #define SHORTEST_QUIET_NS (20 * NS_PER_MS)
+#define SHORTEST_DORMANT_NS (100 * NS_PER_MS)
 #define LONGEST_QUIET_NS (3600 * NS_PER_SECOND)
 #define QUIET_DECAY 0.993
 
@@ -30,7 +32,7 @@ enum {
 typedef struct {
     StopMode mode;
     Target *target;
-    GPtrArray *restless, *quiet; /* Task */
+    GPtrArray *restless, *quiet, *dormant; /* Task */
     GPtrArray *to_stop;
     Pause pause;
 } Attempt;
@@ -39,6 +41,7 @@ static void attempt_clear(Attempt *attempt)
 {
     g_ptr_array_unref(attempt->restless);
     g_ptr_array_unref(attempt->quiet);
+    g_ptr_array_unref(attempt->dormant);
     g_ptr_array_unref(attempt->to_stop);
     pause_clear(&attempt->pause);
 }
@@ -46,7 +49,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
 
 Capturer capturer_new(StopMode mode)
 {
-    return (Capturer){.mode = mode, .quiet_after_ns = SHORTEST_QUIET_NS};
+    return (Capturer){
+        .mode = mode, .quiet_after_ns = SHORTEST_QUIET_NS, .dormant_after_ns = SHORTEST_DORMANT_NS};
 }
 
 /* A thread that has never been seen to move gets the benefit of the doubt, until a retake. */
@@ -66,7 +70,9 @@ static void sort_tasks(const Capturer *capturer, Attempt *attempt)
         const Process *process = processes->pdata[p];
         for (unsigned t = 0; t < process->tasks->len; t++) {
             Task *task = process->tasks->pdata[t];
-            g_ptr_array_add(is_quiet(capturer, task, now) ? attempt->quiet : attempt->restless,
+            g_ptr_array_add(task->dormant                   ? attempt->dormant
+                            : is_quiet(capturer, task, now) ? attempt->quiet
+                                                            : attempt->restless,
                             task);
         }
     }
@@ -137,29 +143,34 @@ static bool hold_and_prove(Attempt *attempt)
     return false;
 }
 
-static bool are_all_still(const GPtrArray *tasks)
+/* Returns whether none of `tasks` has moved, and adjusts the stillness that it took to be one. */
+static bool check_afterwards(const GPtrArray *tasks, int64_t *threshold_ns, int64_t shortest_ns)
 {
-    for (unsigned i = 0; i < tasks->len; i++)
-        if (!task_is_still(tasks->pdata[i]))
-            return false;
-    return true;
+    bool all_still = true;
+    for (unsigned i = 0; all_still && i < tasks->len; i++)
+        all_still = task_is_still(tasks->pdata[i]);
+    int64_t adjusted = (int64_t)((double)*threshold_ns * (all_still ? QUIET_DECAY : 2));
+    *threshold_ns = CLAMP(adjusted, shortest_ns, LONGEST_QUIET_NS);
+    return all_still;
 }
 
-static void adjust_quiet_time(Capturer *capturer, bool quiet_held)
+static int64_t dormant_before(const Capturer *capturer)
 {
-    int64_t adjusted = (int64_t)((double)capturer->quiet_after_ns * (quiet_held ? QUIET_DECAY : 2));
-    capturer->quiet_after_ns = CLAMP(adjusted, SHORTEST_QUIET_NS, LONGEST_QUIET_NS);
+    if (capturer->mode == STOP_ALL || capturer->failures > 0)
+        return INT64_MIN;
+    return clock_now() - MAX(capturer->dormant_after_ns, capturer->quiet_after_ns);
 }
 
 CaptureResult capture_take(Capturer *capturer, Tracer *tracer, Target *target, Capture *capture)
 {
-    if (!target_survey(target))
+    if (!target_survey(target, dormant_before(capturer)))
         return CAPTURE_TARGET_ENDED;
     g_auto(Attempt) attempt = {
         .mode = capturer->mode,
         .target = target,
         .restless = g_ptr_array_new(),
         .quiet = g_ptr_array_new(),
+        .dormant = g_ptr_array_new(),
         .to_stop = g_ptr_array_new(),
     };
     pause_init(&attempt.pause, tracer, capturer->failures == MOST_FAILURES);
@@ -170,8 +181,9 @@ CaptureResult capture_take(Capturer *capturer, Tracer *tracer, Target *target, C
     pause_end(&attempt.pause);
     capture->pause_ns = attempt.pause.ended - attempt.pause.began;
 
-    bool quiet_held = are_all_still(attempt.quiet);
-    adjust_quiet_time(capturer, quiet_held);
+    bool quiet_held =
+        check_afterwards(attempt.quiet, &capturer->quiet_after_ns, SHORTEST_QUIET_NS) &&
+        check_afterwards(attempt.dormant, &capturer->dormant_after_ns, SHORTEST_DORMANT_NS);
     bool refused = attempt.pause.refused_count > 0;
     if ((!quiet_held || refused) && ++capturer->failures <= MOST_FAILURES) {
         if (refused && !tracer_is_spent(tracer))

@@ -14,8 +14,9 @@ typedef enum {
 /* What one capture teaches the next. */
 typedef struct {
     StopMode mode;
-    int64_t quiet_after_ns; /* threads still for this long are checked after the pause */
-    unsigned failures;      /* attempts in a row that must be made again */
+    int64_t quiet_after_ns;   /* threads still for this long are checked after the pause */
+    int64_t dormant_after_ns; /* and those still for this long are not checked before it */
+    unsigned failures;        /* attempts in a row that must be made again */
 } Capturer;
 
 typedef enum {

@@ -63,6 +63,8 @@ void pause_add(Pause *pause, const GPtrArray *tasks)
         task->caught_asleep = task->status == TASK_AT_REST;
         task->status = TASK_CAUGHT;
         task->tracee.arch = task->process->arch;
+        if (!pause->began)
+            task_warm_up(task);
         tracer_attach(pause->tracer, &task->tracee);
         g_ptr_array_add(pause->tasks, task);
     }

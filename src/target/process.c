@@ -178,12 +178,13 @@ static void drop_gone_tasks(Process *process)
 }
 
 /* Returns whether any thread had moved. */
-static bool look_at_moved_tasks(Process *process, unsigned first)
+static bool look_at_moved_tasks(Process *process, unsigned first, int64_t dormant_before)
 {
     bool moved = false;
     for (unsigned i = first; i < process->tasks->len; i++) {
         Task *task = task_at(process, i);
-        if (task->looks == 0 || !task_is_still(task)) {
+        task->dormant = task->status == TASK_AT_REST && task->still_since < dormant_before;
+        if (!task->dormant && !task_is_still(task)) {
             task_look(task);
             moved = true;
         }
@@ -197,11 +198,11 @@ static bool is_map_outdated(const Process *process)
            !memory_map_images_unchanged(process->map, process_live_tid(process));
 }
 
-bool process_survey(Process *process, GError **error)
+bool process_survey(Process *process, int64_t dormant_before, GError **error)
 {
     process->may_reread_map = true;
     process->checked_freezer = false;
-    bool moved = look_at_moved_tasks(process, 0);
+    bool moved = look_at_moved_tasks(process, 0, dormant_before);
     drop_gone_tasks(process);
     unsigned first_new = process->tasks->len;
     bool has_new_stacks = process_find_new_tasks(process) > 0;
@@ -214,7 +215,7 @@ bool process_survey(Process *process, GError **error)
     }
     if (has_new_stacks && !read_map(process, error))
         return false;
-    look_at_moved_tasks(process, first_new);
+    look_at_moved_tasks(process, first_new, dormant_before);
     return true;
 }
 

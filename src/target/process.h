@@ -42,9 +42,10 @@ unsigned process_find_new_tasks(Process *process);
 
 /*
  * Brings the threads and the map up to date, stopping nothing. Returns false if the process has
- * ended, or, with an error, has become something that cannot be sampled.
+ * ended, or, with an error, has become something that cannot be sampled. A thread that has been
+ * still since `dormant_before` is not checked, but marked as dormant.
  */
-bool process_survey(Process *process, GError **error);
+bool process_survey(Process *process, int64_t dormant_before, GError **error);
 
 /* Rereads the map, for an address that it lacks. False if that was tried since the survey. */
 bool process_reread_map(Process *process);

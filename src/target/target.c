@@ -76,13 +76,13 @@ static void add_children(Target *target, Process *parent)
         add_child(target, (pid_t)g_array_index(pids, unsigned, i));
 }
 
-bool target_survey(Target *target)
+bool target_survey(Target *target, int64_t dormant_before)
 {
     /* Children are appended, so the loop reaches them and their own. */
     for (unsigned i = 0; i < target->processes->len;) {
         Process *process = target->processes->pdata[i];
         g_autoptr(GError) error = NULL;
-        if (process_survey(process, &error)) {
+        if (process_survey(process, dormant_before, &error)) {
             if (target->with_descendants)
                 add_children(target, process);
             i++;

@@ -22,5 +22,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 /*
  * Brings every process up to date, stopping nothing: adds new descendants and drops those that
  * have ended. Returns false once the first process has ended or can no longer be sampled.
+ * process_survey explains `dormant_before`.
  */
-bool target_survey(Target *target);
+bool target_survey(Target *target, int64_t dormant_before);

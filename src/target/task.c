@@ -171,6 +171,12 @@ static void record(Task *task, const Syscall *call, const Registers *registers)
     copy_stack(task);
 }
 
+void task_warm_up(Task *task)
+{
+    if (task->registers.known)
+        copy_stack(task);
+}
+
 void task_record_failure(Task *task, StackEnd why)
 {
     task_consume(task);
@@ -232,8 +238,7 @@ static bool read_state(Task *task)
         return false;
     }
     g_strlcpy(task->name, stat.name, sizeof task->name);
-    /* In state t another tracer has it. If that is a stackshot, it will be running again at once.
-     */
+    /* In state t another tracer has it. If that is a stackshot, it will soon run again. */
     if (stat.state == 't' && task->process->has_other_tracer)
         stat.state = 'T';
     task->state = strchr("Rt", stat.state) ? THREAD_RUNNING

@@ -61,6 +61,7 @@ typedef struct {
     RunStamp stamp;
     unsigned looks;
     int64_t still_since;
+    bool dormant; /* the last survey took its stillness on trust */
     bool may_have_forked;
     Tracee tracee;
     bool caught_asleep;
@@ -81,6 +82,9 @@ bool task_is_still(Task *task);
 void task_look(Task *task);
 /* The same, but quicker for a running thread, whose name it does not refresh. */
 void task_glance(Task *task);
+
+/* Rehearses the copy of a running thread's stack, so that the real one finds the caches warm. */
+void task_warm_up(Task *task);
 
 /* Takes the state, registers and stack of a thread whose tracee has just stopped. */
 void task_record_stop(Task *task);
