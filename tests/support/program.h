@@ -1,5 +1,4 @@
-/* Running stackshot and its targets. Every wait has a deadline, and fails the test when it passes.
- */
+/* Running stackshot and its targets. Every wait has a deadline, at which the test fails. */
 #pragma once
 
 #include <check.h>

@@ -32,8 +32,7 @@ static void assert_calls_undisturbed(Program *target, long shortest_us, long lon
     }
 }
 
-/* A timeout that each stop restarted would never end; one restarted once would take twice as long.
- */
+/* A timeout that each stop restarted would never end. */
 TEST_EACH(long_calls_keep_their_results_and_their_timing, 4)
 {
     g_autoptr(Program) target = target_start("%s 1500000 1", _i < 2 ? "calls" : "calls-O0");
