@@ -6,7 +6,7 @@
 
 typedef struct {
     const Function *example;
-    uint64_t samples;
+    uint64_t samples, running;
     bool lacks_names; /* and not only lines */
     const Tally *last_counted;
 } Lack;
@@ -27,7 +27,9 @@ static void count_lacks(GHashTable *lacks, const Tally *tally)
             g_hash_table_insert(lacks, (void *)function->module, lack);
         }
         lack->lacks_names |= !function->has_symbol;
-        lack->samples += lack->last_counted == tally ? 0 : tally->amount.samples;
+        uint64_t samples = lack->last_counted == tally ? 0 : tally->amount.samples;
+        lack->samples += samples;
+        lack->running += tally->sample->state == THREAD_RUNNING ? samples : 0;
         lack->last_counted = tally;
     }
 }
@@ -35,16 +37,29 @@ static void count_lacks(GHashTable *lacks, const Tally *tally)
 static char *describe_lack(const Lack *lack)
 {
     const char *path = lack->example->module;
-    bool is_packaged =
-        (g_str_has_prefix(path, "/usr/") && !g_str_has_prefix(path, "/usr/local/")) ||
-        g_str_has_prefix(path, "/lib") || g_str_has_prefix(path, "/bin/");
     return g_strdup_printf(
         "%s %s. %s", path,
         lack->lacks_names ? "is stripped, so its functions appear as module+offset"
                           : "has no debug information, so its frames have no lines",
-        is_packaged ? "Install its debug package (NAME-dbgsym on Debian and Ubuntu, "
-                      "`dnf debuginfo-install NAME` on Fedora); it need not be restarted."
-                    : "Build it with -g and do not strip it, or install its debug file.");
+        path_is_packaged(path)
+            ? "Install its debug package (NAME-dbgsym on Debian and Ubuntu, "
+              "`dnf debuginfo-install NAME` on Fedora); it need not be restarted."
+            : "Build it with -g and do not strip it, or install its debug file.");
+}
+
+static bool has_own_note(const Profile *profile, const Lack *lack)
+{
+    g_autofree char *start = g_strconcat(lack->example->module, " ", NULL);
+    for (unsigned i = 0; i < profile->notes->len; i++)
+        if (g_str_has_prefix(profile->notes->pdata[i], start))
+            return true;
+    return false;
+}
+
+/* Names are missed more where a thread works than where it waits. */
+static uint64_t weight_of(const Lack *lack)
+{
+    return lack->samples + 2 * lack->running;
 }
 
 static void add_symbol_hint(GPtrArray *caveats, const Report *report, uint64_t sample_count)
@@ -57,7 +72,7 @@ static void add_symbol_hint(GPtrArray *caveats, const Report *report, uint64_t s
     g_hash_table_iter_init(&iterator, lacks);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         const Lack *lack = value;
-        if (!worst || lack->samples > worst->samples)
+        if (!has_own_note(report->profile, lack) && (!worst || weight_of(lack) > weight_of(worst)))
             worst = lack;
     }
     if (worst && (double)worst->samples >= LEAST_SHARE_FOR_HINT * (double)sample_count)

@@ -7,6 +7,7 @@
 #include "cli/outputs.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
+#include "cli/witness.h"
 #include "target/clock.h"
 #include "target/error.h"
 
@@ -18,14 +19,20 @@
 typedef struct {
     pid_t pid;
     const Signals *signals;
+    const Witness *witness;
     bool ended;
     int status; /* as stackshot's own exit status */
 } Child;
 
-/*
- * Waits until the child has ended or `deadline` has passed. Signals sent to stackshot alone are
- * passed on, since it stands in for the program; a terminal's have reached both already.
- */
+/* stackshot stands in for the program, unless a terminal or `kill %1` has reached both. */
+static void pass_on(const Child *child, const siginfo_t *info)
+{
+    bool has_it = witness_saw(child->witness, info->si_signo) && getpgid(child->pid) == getpgrp();
+    if (!has_it && info->si_pid != child->pid)
+        kill(child->pid, info->si_signo);
+}
+
+/* Waits until the child has ended or `deadline` has passed, and passes signals on. */
 static void await_child(Child *child, int64_t deadline)
 {
     sigset_t awaited = child->signals->ending;
@@ -43,9 +50,8 @@ static void await_child(Child *child, int64_t deadline)
         siginfo_t info;
         struct timespec timeout = clock_timespec(MIN(deadline - clock_now(), 3600 * NS_PER_SECOND));
         int number = sigtimedwait(&awaited, &info, &timeout);
-        if (number > 0 && number != SIGCHLD && info.si_code != SI_KERNEL &&
-            info.si_pid != child->pid)
-            kill(child->pid, number);
+        if (number > 0 && number != SIGCHLD)
+            pass_on(child, &info);
     }
 }
 
@@ -108,7 +114,8 @@ int command_run(const Options *options)
     g_autoptr(Outputs) outputs = outputs_open(options, stderr, &error);
     g_auto(Signals) signals;
     signals_take_over(&signals);
-    Child child = {.signals = &signals};
+    g_auto(Witness) witness = witness_start();
+    Child child = {.signals = &signals, .witness = &witness};
     if (outputs)
         child.pid = launch_program(options->program, &signals.inherited, &error);
     if (!child.pid) {

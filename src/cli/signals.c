@@ -15,6 +15,8 @@ void signals_take_over(Signals *signals)
     sigaddset(&signals->ending, SIGINT);
     sigaddset(&signals->ending, SIGQUIT);
     sigaddset(&signals->ending, SIGTERM);
+    sigaddset(&signals->ending, SIGUSR1);
+    sigaddset(&signals->ending, SIGUSR2);
     if (!is_ignored(SIGHUP)) /* nohup */
         sigaddset(&signals->ending, SIGHUP);
 

@@ -4,7 +4,7 @@
 #include "target/launch.h"
 
 typedef struct {
-    int fd; /* readable once Ctrl-C, SIGTERM or a hang-up has come */
+    int fd; /* readable once Ctrl-C, SIGTERM, a hang-up or the like has come */
     sigset_t ending;
     InheritedSignals inherited;
 } Signals;

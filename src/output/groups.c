@@ -85,7 +85,10 @@ void print_members(Page *page, const Member *members, unsigned count, bool name_
 {
     const Thread *thread = members[0].thread;
     if (count > 1) {
-        page_print(page, INK_HEADING, "%u threads", count);
+        bool are_processes = true;
+        for (unsigned i = 0; i < count; i++)
+            are_processes &= members[i].thread->tid == members[i].thread->pid;
+        page_print(page, INK_HEADING, "%u %s", count, are_processes ? "processes" : "threads");
         page_print(page, INK_PLAIN, " (");
         print_names(page, members, count);
         page_print(page, INK_PLAIN, ")");

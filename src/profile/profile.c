@@ -154,3 +154,9 @@ const char *function_module_name(const Function *function)
     const char *slash = function->module ? strrchr(function->module, '/') : NULL;
     return slash ? slash + 1 : function->module;
 }
+
+bool path_is_packaged(const char *path)
+{
+    return (g_str_has_prefix(path, "/usr/") && !g_str_has_prefix(path, "/usr/local/")) ||
+           g_str_has_prefix(path, "/lib") || g_str_has_prefix(path, "/bin/");
+}

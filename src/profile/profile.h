@@ -139,3 +139,5 @@ const Sample *thread_sample_at(const Thread *thread, unsigned snapshot);
 GPtrArray *stack_frames(const Stack *stack);
 /* The last part of the module's path; NULL for code that is in no file. */
 const char *function_module_name(const Function *function);
+/* Whether the file is where the system's packages put theirs. */
+bool path_is_packaged(const char *path);

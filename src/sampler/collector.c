@@ -2,6 +2,7 @@
 
 #include "sampler/locations.h"
 #include "target/capture.h"
+#include "target/transfer.h"
 #include "waits/waits.h"
 
 enum {
@@ -14,6 +15,7 @@ struct Collector {
     RuleCache *rules;
     Locations *locations;
     GArray *frames; /* RawFrame, reused for each stack */
+    unsigned cut_transfers;
 };
 
 /* A Task's user_data. */
@@ -64,7 +66,9 @@ static StackEnd unwind_task(Collector *collector, Tracer *tracer, Task *task)
     StackEnd end = unwind_stack(collector->rules, &input, collector->frames);
     if (end != STACK_NEEDS_REGISTER)
         return end;
-    capture_all_registers(tracer, task);
+    GArray *snapshots = collector->profile->snapshots;
+    capture_all_registers(tracer, task,
+                          &g_array_index(snapshots, Snapshot, snapshots->len - 1).pause_ns);
     input.may_scan = true;
     return unwind_stack(collector->rules, &input, collector->frames);
 }
@@ -85,6 +89,7 @@ static const Sample *sample_task(Collector *collector, Tracer *tracer, Task *tas
     }
     sample.stack = locations_intern_stack(collector->locations, collector->frames);
     sample.wait = wait_identify(collector->profile, task, collector->frames);
+    collector->cut_transfers += transfer_was_cut_short(task);
     task_consume(task);
     return profile_sample(collector->profile, sample);
 }
@@ -137,6 +142,13 @@ void collector_finish(Collector *collector, Target *target)
     name_profile(profile, target);
     locations_name(collector->locations);
     note_skipped(profile, target->skipped);
+    if (collector->cut_transfers)
+        profile_add_note(
+            profile,
+            "%u of the process's reads or writes returned a short count as they were "
+            "stopped, as they would for a signal. A program that does not ask for the rest, "
+            "such as dd without iflag=fullblock, has moved less than it meant to.",
+            collector->cut_transfers);
     if (((const Process *)target->processes->pdata[0])->hides_sleepers)
         profile_add_note(profile,
                          "/proc/%d/syscall cannot be read here, so sleeping threads were "

@@ -76,18 +76,28 @@ static const Function *function_of(Profile *profile, const RawFrame *raw, const 
     if (call->function)
         return profile_function(profile,
                                 (Function){call->function, module, call->defined_in, true});
-    g_autofree char *file_name = module ? g_path_get_basename(module) : NULL;
-    g_autofree char *name =
-        module ? g_strdup_printf("%s+0x%" PRIx64, file_name,
-                                 module_function_start(raw->module, raw->module_address))
-               : g_strdup_printf("0x%" PRIx64, raw->pc);
+    if (!module) {
+        g_autofree char *address = g_strdup_printf("0x%" PRIx64, raw->pc);
+        return profile_function(profile, (Function){address, NULL, NULL, false});
+    }
+    uint64_t start = module_has_changed(raw->module)
+                         ? raw->module_address
+                         : module_function_start(raw->module, raw->module_address);
+    g_autofree char *file_name = g_path_get_basename(module);
+    g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file_name, start);
     return profile_function(profile, (Function){name, module, NULL, false});
+}
+
+/* A package's headers have the times of their own package. */
+static bool is_after_build(const Module *module, const char *source_path, time_t edited)
+{
+    return !path_is_packaged(source_path) && edited > module_file(module)->status.st_mtime;
 }
 
 static void name_location(Profile *profile, SourceCache *sources, const Entry *entry)
 {
     const RawFrame *raw = &entry->raw;
-    if (!raw->module || raw->is_signal_frame) {
+    if (!raw->module || raw->is_signal_frame || module_has_changed(raw->module)) {
         Frame frame = {.function = function_of(profile, raw, &(SourceCall){0})};
         profile_add_frame(profile, entry->location, frame);
         return;
@@ -95,8 +105,13 @@ static void name_location(Profile *profile, SourceCache *sources, const Entry *e
     const GArray *calls = module_describe(raw->module, raw->module_address);
     for (unsigned i = 0; i < calls->len; i++) {
         const SourceCall *call = &g_array_index(calls, SourceCall, i);
-        g_autofree char *source =
-            source_cache_line(sources, module_file_view(raw->module), call->file, call->line);
+        time_t edited;
+        g_autofree char *source = source_cache_line(sources, module_file_view(raw->module),
+                                                    call->file, call->line, &edited);
+        if (source && is_after_build(raw->module, call->file, edited))
+            profile_add_note(profile,
+                             "%s is newer than %s, so the source text shown may not be what runs.",
+                             call->file, module_path(raw->module));
         Frame frame = {
             .function = function_of(profile, raw, call),
             .file = call->file,
@@ -119,6 +134,10 @@ void locations_name(Locations *locations)
             profile_add_note(locations->profile,
                              "%s could not be opened, so its frames have no names. If it has been "
                              "deleted or replaced, root can still read it: try sudo.",
+                             module_path(module));
+        if (module && module_has_changed(module))
+            profile_add_note(locations->profile,
+                             "%s was written over during sampling, so its frames have no names.",
                              module_path(module));
     }
     g_ptr_array_set_size(locations->unnamed, 0);

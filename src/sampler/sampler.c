@@ -10,8 +10,12 @@
 #include "sampler/collector.h"
 #include "target/clock.h"
 #include "target/error.h"
+#include "target/priority.h"
 
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
+/* A wake-up this late was spent in a queue for a processor. */
+#define LATE_NS (250 * NS_PER_US)
+#define MOST_LATE_SHARE 0.15
 
 struct Sampler {
     Target *target;
@@ -23,6 +27,7 @@ struct Sampler {
     GRand *random;
     int timer_fd; /* unlike a timeout, it is not merged with the target's own timers */
     sigset_t waiting_mask;
+    Priority priority; /* raised from each wait until the end of its pause */
     int64_t start;
     int progress; /* the snapshot count, for the calling thread to read */
 
@@ -34,6 +39,7 @@ struct Sampler {
         STAGE_DONE,
     } stage;
     int64_t woke_at;
+    unsigned late_count;
     Capture capture;
 };
 
@@ -47,6 +53,7 @@ Sampler *sampler_new(Target *target, const SamplerOptions *options)
         .capturer = capturer_new(options->stop_mode),
         .schedule.plan = options->plan,
         .random = g_rand_new(),
+        .priority = priority_get(),
         .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
     };
     sampler->collector = collector_new(sampler->profile);
@@ -69,6 +76,8 @@ static void wait_for_moment(Sampler *sampler)
     sampler->stage = STAGE_DONE;
     if (!schedule_next(&sampler->schedule, sampler->random, &moment))
         return;
+    priority_raise(&sampler->priority);
+    int64_t due = MAX(sampler->start + moment, clock_now());
     struct itimerspec setting = {.it_value = clock_timespec(sampler->start + moment)};
     timerfd_settime(sampler->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
     struct pollfd events[] = {
@@ -83,6 +92,7 @@ static void wait_for_moment(Sampler *sampler)
     if (!events[0].revents && !events[1].revents)
         sampler->stage = STAGE_CAPTURE;
     sampler->woke_at = clock_now();
+    sampler->late_count += sampler->woke_at - due > LATE_NS;
 }
 
 static void capture(Sampler *sampler, Tracer *tracer)
@@ -96,6 +106,7 @@ static void capture(Sampler *sampler, Tracer *tracer)
 
 static void collect(Sampler *sampler, Tracer *tracer)
 {
+    priority_restore(&sampler->priority);
     Snapshot snapshot = {
         .time_ns = sampler->capture.time - sampler->start,
         .pause_ns = sampler->capture.pause_ns,
@@ -163,6 +174,7 @@ bool sampler_run(Sampler *sampler, GError **error)
     sigaddset(&suspending, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &suspending, &sampler->waiting_mask);
 
+    target_survey(sampler->target, INT64_MIN); /* the first is slow, so not at raised priority */
     sampler->start = clock_now();
     int code = sampler->timer_fd < 0 ? EMFILE : run_tracer_threads(sampler);
     sampler->profile->duration_ns = clock_now() - sampler->start;
@@ -190,6 +202,18 @@ static void note_rate(Profile *profile, const Schedule *schedule)
                          (double)schedule->unobserved_ns / NS_PER_SECOND);
 }
 
+static void note_lateness(const Sampler *sampler)
+{
+    unsigned taken = sampler->schedule.taken, late = MIN(sampler->late_count, taken);
+    if (late > 2 && late > MOST_LATE_SHARE * taken)
+        profile_add_note(sampler->profile,
+                         "stackshot had to queue for a processor before %u of %u snapshots, which "
+                         "favours the moments when threads wait.%s",
+                         late, taken,
+                         sampler->priority.may_be_real_time ? ""
+                                                            : " With CAP_SYS_NICE it would not.");
+}
+
 Profile *sampler_finish(Sampler *sampler)
 {
     Profile *profile = sampler->profile;
@@ -199,6 +223,7 @@ Profile *sampler_finish(Sampler *sampler)
         profile_keep_snapshots(profile, kept);
     }
     note_rate(profile, &sampler->schedule);
+    note_lateness(sampler);
     collector_finish(sampler->collector, sampler->target);
     return g_steal_pointer(&sampler->profile);
 }

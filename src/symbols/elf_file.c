@@ -2,11 +2,18 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#include "profile/profile.h"
+#include "target/procfs.h"
 
 enum {
     LONGEST_BUILD_ID = 64,
+    LARGEST_COPY = 16 * 1024 * 1024,
+    MOST_COPIED = 128 * 1024 * 1024,
 };
 
 static char *read_build_id(Elf *elf)
@@ -54,10 +61,56 @@ static ElfFile *elf_file_new(Elf *elf, int fd, void *memory)
     return g_steal_pointer(&file);
 }
 
+/* A mapped file that is cut short reads as zeros from then on, like any other damaged one. */
+static void on_bus_error(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
+{
+    size_t page_size = (size_t)getpagesize();
+    char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
+    if (info->si_code != BUS_ADRERR ||
+        mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+             0) == MAP_FAILED) {
+        (void)signal(number, SIG_DFL);
+        (void)raise(number);
+    }
+}
+
+/* A build may write over its programs in mid-run, whereas a package's files are only replaced. */
+static bool is_worth_copying(int fd, const struct stat *status)
+{
+    static off_t copied;
+    g_autofree char *path = procfs_read_link("/proc/self/fd/%d", fd);
+    if (status->st_size > MIN(LARGEST_COPY, MOST_COPIED - copied) || !path ||
+        path_is_packaged(path))
+        return false;
+    copied += status->st_size;
+    return true;
+}
+
 ElfFile *elf_file_from_fd(int fd)
 {
+    if (fd < 0)
+        return NULL;
+    struct stat status = {0};
+    fstat(fd, &status);
+    bool is_copy = is_worth_copying(fd, &status);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              NULL);
     elf_version(EV_CURRENT);
-    return fd < 0 ? NULL : elf_file_new(elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL), fd, NULL);
+    ElfFile *file =
+        elf_file_new(elf_begin(fd, is_copy ? ELF_C_READ : ELF_C_READ_MMAP_PRIVATE, NULL), fd, NULL);
+    if (file) {
+        file->is_mapped = !is_copy;
+        file->status = status;
+    }
+    return file;
+}
+
+bool elf_file_has_changed(const ElfFile *file)
+{
+    struct stat now;
+    return file->is_mapped && fstat(file->fd, &now) == 0 &&
+           (now.st_size != file->status.st_size ||
+            memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) != 0);
 }
 
 ElfFile *elf_file_from_memory(void *memory, size_t size)

@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 #include <glib.h>
+#include <sys/stat.h>
 
 #include "arch/arch.h"
 
@@ -12,12 +13,14 @@ typedef struct {
     size_t size;
     const Arch *arch; /* NULL for a processor that stackshot does not know */
     uint64_t entry;
-    GArray *segments; /* GElf_Phdr, the loadable ones */
-    char *build_id;   /* in hexadecimal; NULL if it has none */
+    GArray *segments;   /* GElf_Phdr, the loadable ones */
+    char *build_id;     /* in hexadecimal; NULL if it has none */
+    struct stat status; /* when it was opened; zeros if it is in no file */
 
     /* The rest is private. */
     uint64_t function_index;
     int fd;
+    bool is_mapped;
     void *memory;
 } ElfFile;
 
@@ -26,6 +29,9 @@ ElfFile *elf_file_from_fd(int fd);
 ElfFile *elf_file_from_memory(void *memory, size_t size);
 void elf_file_free(ElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
+
+/* Whether it has been written over since it was opened, so that nothing in it can be trusted. */
+bool elf_file_has_changed(const ElfFile *file);
 
 /* Returns the section, and its header if `header` is not NULL; NULL if it is absent or empty. */
 Elf_Scn *elf_file_section(const ElfFile *file, const char *name, GElf_Shdr *header);

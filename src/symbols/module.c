@@ -69,6 +69,12 @@ static const ElfFile *best_file(Module *module)
     return module->debug_file ? module->debug_file : module->file;
 }
 
+bool module_has_changed(const Module *module)
+{
+    return (module->file && elf_file_has_changed(module->file)) ||
+           (module->debug_file && elf_file_has_changed(module->debug_file));
+}
+
 static Dwarf *open_dwarf(Module *module)
 {
     /* libdw inflates every section at once, and these are large and not needed. */

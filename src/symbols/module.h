@@ -18,6 +18,8 @@ void module_free(Module *module);
 const char *module_path(const Module *module);
 /* NULL if it could not be opened. */
 const ElfFile *module_file(const Module *module);
+/* Whether its files have been written over, so that it must not be asked for names. */
+bool module_has_changed(const Module *module);
 /* The file system of a process that maps it. */
 const FileView *module_file_view(const Module *module);
 

@@ -10,19 +10,25 @@ enum {
 };
 
 struct SourceCache {
-    GHashTable *files; /* the lines of each; NULL for one that is not at hand */
+    GHashTable *files; /* Source */
 };
 
-static void lines_free(void *lines)
+typedef struct {
+    GPtrArray *lines; /* NULL if it is not at hand */
+    time_t edited;
+} Source;
+
+static void source_free(void *data)
 {
-    if (lines)
-        g_ptr_array_unref(lines);
+    Source *source = data;
+    g_clear_pointer(&source->lines, g_ptr_array_unref);
+    g_free(source);
 }
 
 SourceCache *source_cache_new(void)
 {
     SourceCache *cache = g_new(SourceCache, 1);
-    cache->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, lines_free);
+    cache->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, source_free);
     return cache;
 }
 
@@ -44,30 +50,37 @@ static GPtrArray *split_lines(char *text)
     return lines;
 }
 
-static GPtrArray *read_lines(const FileView *files, const char *path)
+static Source read_source(const FileView *files, const char *path)
 {
     int fd = -1;
     for (Root root = TARGET_ROOT; fd < 0 && root <= OWN_ROOT; root++)
         fd = file_view_open_as_user(files, root, path);
     if (fd < 0)
-        return NULL;
-    struct stat info;
+        return (Source){0};
+    struct stat info = {0};
     size_t size =
         fstat(fd, &info) == 0 && info.st_size <= LARGEST_SOURCE ? (size_t)info.st_size : 0;
     g_autofree char *text = g_malloc0(size + 1);
     bool whole = read(fd, text, size) == (ssize_t)size;
     close(fd);
-    return whole ? split_lines(text) : NULL;
+    return (Source){whole ? split_lines(text) : NULL, info.st_mtime};
 }
 
-char *source_cache_line(SourceCache *cache, const FileView *files, const char *path, unsigned line)
+char *source_cache_line(SourceCache *cache, const FileView *files, const char *path, unsigned line,
+                        time_t *edited)
 {
+    *edited = 0;
     if (!path || !g_path_is_absolute(path))
         return NULL;
     /* The same path can be another file in another container. */
     g_autofree char *key = g_strdup_printf("%p%s", (const void *)files, path);
-    if (!g_hash_table_contains(cache->files, key))
-        g_hash_table_insert(cache->files, g_strdup(key), read_lines(files, path));
-    const GPtrArray *lines = g_hash_table_lookup(cache->files, key);
+    Source *source = g_hash_table_lookup(cache->files, key);
+    if (!source) {
+        source = g_new(Source, 1);
+        *source = read_source(files, path);
+        g_hash_table_insert(cache->files, g_steal_pointer(&key), source);
+    }
+    *edited = source->edited;
+    const GPtrArray *lines = source->lines;
     return lines && line >= 1 && line <= lines->len ? g_strdup(lines->pdata[line - 1]) : NULL;
 }

@@ -11,6 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceCache, source_cache_free)
 
 /*
  * Returns a line without its indentation, for the caller to free. NULL if it is blank, or if the
- * file is not one that the target's user could read.
+ * file is not one that the target's user could read. `edited` gets the file's time.
  */
-char *source_cache_line(SourceCache *cache, const FileView *files, const char *path, unsigned line);
+char *source_cache_line(SourceCache *cache, const FileView *files, const char *path, unsigned line,
+                        time_t *edited);

@@ -91,12 +91,15 @@ static bool should_wake(const Attempt *attempt, const Task *task, unsigned round
         return false;
     /* Waking it again and again would put off its timeout for ever. */
     if (attempt->mode == STOP_ALL)
-        return can_wake_unnoticed(task) || !task->woken_in_this_sleep;
+        return can_wake_unnoticed(task) ||
+               (!task->woken_in_this_sleep &&
+                !syscall_changes_if_woken(task->process->arch, &task->call));
     if (round >= ROUND_TO_STOP_SLEEPERS && can_wake_unnoticed(task))
         return true;
     /* It has only just fallen asleep, so restarting its timeout costs microseconds. */
     return moved && round >= ROUND_TO_STOP_MOVERS &&
-           !syscall_may_be_cut_short(task->process->arch, &task->call);
+           !syscall_may_be_cut_short(task->process->arch, &task->call) &&
+           !syscall_changes_if_woken(task->process->arch, &task->call);
 }
 
 static void add_new_tasks(Attempt *attempt)
@@ -129,6 +132,19 @@ static bool check_round(Attempt *attempt, unsigned round)
             g_ptr_array_add(attempt->to_stop, task);
     }
     return all_still;
+}
+
+/* A thread that is seen running may fall asleep before it is stopped, so little must come between.
+ */
+static void prepare(Attempt *attempt)
+{
+    for (unsigned i = 0; i < attempt->restless->len; i++) {
+        Task *task = attempt->restless->pdata[i];
+        if (task->status == TASK_MOVING) {
+            task_warm_up(task);
+            pause_prepare(&attempt->pause);
+        }
+    }
 }
 
 /* Returns whether the instant was proved for all but the quiet threads. */
@@ -175,6 +191,7 @@ CaptureResult capture_take(Capturer *capturer, Tracer *tracer, Target *target, C
     };
     pause_init(&attempt.pause, tracer, capturer->failures == MOST_FAILURES);
     sort_tasks(capturer, &attempt);
+    prepare(&attempt);
 
     capture->torn = !hold_and_prove(&attempt);
     capture->time = clock_now();
@@ -191,7 +208,7 @@ CaptureResult capture_take(Capturer *capturer, Tracer *tracer, Target *target, C
         return CAPTURE_AGAIN;
     }
     capturer->failures = 0;
-    return process_live_tid(target->processes->pdata[0]) ? CAPTURE_TAKEN : CAPTURE_TARGET_ENDED;
+    return process_live_tid(target->processes->pdata[0]) ? CAPTURE_TAKEN : CAPTURE_AGAIN;
 }
 
 static void stop_alone(Tracer *tracer, Tracee *tracee)
@@ -208,12 +225,13 @@ static void stop_alone(Tracer *tracer, Tracee *tracee)
     }
 }
 
-bool capture_all_registers(Tracer *tracer, Task *task)
+bool capture_all_registers(Tracer *tracer, Task *task, int64_t *pause_ns)
 {
     if (tracer_is_spent(tracer) || !can_wake_unnoticed(task) || !task_is_still(task))
         return false;
     Tracee *tracee = &task->tracee;
     tracee->arch = task->process->arch;
+    int64_t start = clock_now();
     stop_alone(tracer, tracee);
     bool unmoved = tracee->state == TRACEE_STOPPED &&
                    registers_same_place(tracee->arch, &tracee->registers, &task->registers);
@@ -224,5 +242,6 @@ bool capture_all_registers(Tracer *tracer, Task *task)
     if (tracee->state == TRACEE_STOPPED)
         tracer_release(tracer, tracee);
     tracee->state = TRACEE_DETACHED;
+    *pause_ns = MAX(*pause_ns, clock_now() - start);
     return unmoved;
 }

@@ -38,6 +38,7 @@ CaptureResult capture_take(Capturer *capturer, Tracer *tracer, Target *target, C
 
 /*
  * Gets all the registers of a task that was captured asleep, by waking it for a moment. Returns
- * false if its system call would show that, or if it has moved since.
+ * false if its system call would show that, or if it has moved since. Raises `pause_ns` to the time
+ * that it held the task.
  */
-bool capture_all_registers(Tracer *tracer, Task *task);
+bool capture_all_registers(Tracer *tracer, Task *task, int64_t *pause_ns);

@@ -52,19 +52,23 @@ static void await_stops(Pause *pause)
     }
 }
 
+void pause_prepare(Pause *pause)
+{
+    if (!pause->is_prepared)
+        tracer_begin(pause->tracer);
+    pause->is_prepared = true;
+}
+
 void pause_add(Pause *pause, const GPtrArray *tasks)
 {
     if (tasks->len == 0)
         return;
-    if (pause->tasks->len == 0)
-        tracer_begin(pause->tracer);
+    pause_prepare(pause);
     for (unsigned i = 0; i < tasks->len; i++) {
         Task *task = tasks->pdata[i];
         task->caught_asleep = task->status == TASK_AT_REST;
         task->status = TASK_CAUGHT;
         task->tracee.arch = task->process->arch;
-        if (!pause->began)
-            task_warm_up(task);
         tracer_attach(pause->tracer, &task->tracee);
         g_ptr_array_add(pause->tasks, task);
     }
@@ -142,7 +146,7 @@ static void settle_unstopped(Pause *pause, Task *task)
 
 void pause_end(Pause *pause)
 {
-    if (pause->tasks->len == 0)
+    if (!pause->is_prepared)
         return;
     release_stopped(pause);
     pause->ended = pause->began ? clock_now() : 0;

@@ -26,11 +26,26 @@ static void add_task(Process *process, pid_t tid)
         g_ptr_array_add(process->tasks, task_new(process, tid));
 }
 
-static void list_tasks(Process *process)
+static void release_task_dir(const Process *process, int fd)
+{
+    if (fd >= 0 && fd != process->task_dir)
+        close(fd);
+}
+
+/* Give the result to release_task_dir. */
+static int acquire_task_dir(const Process *process)
+{
+    if (process->task_dir >= 0)
+        return process->task_dir;
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", process->pid);
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static void list_tasks(Process *process, int task_dir)
 {
     struct dirent64 entries[64];
-    lseek(process->task_dir, 0, SEEK_SET);
-    for (ssize_t size; (size = getdents64(process->task_dir, entries, sizeof entries)) > 0;) {
+    lseek(task_dir, 0, SEEK_SET);
+    for (ssize_t size; (size = getdents64(task_dir, entries, sizeof entries)) > 0;) {
         for (ssize_t offset = 0; offset < size;) {
             const struct dirent64 *entry = (const void *)((const char *)entries + offset);
             if (g_ascii_isdigit(entry->d_name[0]))
@@ -41,20 +56,22 @@ static void list_tasks(Process *process)
 }
 
 /* The directory's link count is two more than the number of threads, and is quick to read. */
-static bool has_unknown_threads(const Process *process)
+static bool has_unknown_threads(const Process *process, int task_dir)
 {
     unsigned known = 0;
     for (unsigned i = 0; i < process->tasks->len; i++)
         known += task_at(process, i)->status != TASK_GONE;
     struct stat info;
-    return fstat(process->task_dir, &info) == 0 && info.st_nlink != known + 2;
+    return fstat(task_dir, &info) == 0 && info.st_nlink != known + 2;
 }
 
 unsigned process_find_new_tasks(Process *process)
 {
     unsigned before = process->tasks->len;
-    if (has_unknown_threads(process))
-        list_tasks(process);
+    int task_dir = acquire_task_dir(process);
+    if (has_unknown_threads(process, task_dir))
+        list_tasks(process, task_dir);
+    release_task_dir(process, task_dir);
     return process->tasks->len - before;
 }
 
@@ -125,19 +142,21 @@ static bool kernel_lacks_schedstat(void)
 
 Process *process_new(pid_t pid, GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
     Process *process = g_new(Process, 1);
     *process = (Process){
         .pid = pid,
         .arch = arch_native(),
         .tasks = g_ptr_array_new_with_free_func((GDestroyNotify)task_free),
         .map = memory_map_parse(NULL),
-        .task_dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+        .task_dir = -1,
         .lacks_schedstat = kernel_lacks_schedstat(),
         .tids = g_hash_table_new(NULL, NULL),
     };
     add_task(process, pid);
-    list_tasks(process);
+    int task_dir = acquire_task_dir(process);
+    list_tasks(process, task_dir);
+    process->task_dir = procfs_may_keep(task_dir) ? task_dir : -1;
+    release_task_dir(process, task_dir);
     g_autoptr(GArray) tids = g_array_new(false, false, sizeof(pid_t));
     for (unsigned i = 0; i < process->tasks->len; i++)
         g_array_append_val(tids, task_at(process, i)->tid);
@@ -206,6 +225,8 @@ bool process_survey(Process *process, int64_t dormant_before, GError **error)
     drop_gone_tasks(process);
     unsigned first_new = process->tasks->len;
     bool has_new_stacks = process_find_new_tasks(process) > 0;
+    if (!process_live_tid(process)) /* a thread that vanished in an exec is now the main one */
+        task_look(task_at(process, 0));
     if (!process_live_tid(process))
         return false;
 

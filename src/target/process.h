@@ -19,7 +19,7 @@ struct Process {
     GDestroyNotify free_user_data;
 
     /* The rest is private to this folder. */
-    int task_dir; /* stays with this process even if its ID is reused */
+    int task_dir; /* stays with this process even if its ID is reused; -1 if descriptors are few */
     bool lacks_schedstat;
     GHashTable *tids;
     int64_t map_read_at;

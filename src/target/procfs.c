@@ -31,19 +31,27 @@ void procfs_reserve_descriptors(void)
         close(last);
 }
 
+bool procfs_may_keep(int fd)
+{
+    return fd <= highest_kept_descriptor;
+}
+
 bool thread_file_read(ThreadFile *file, int task_dir, pid_t tid, bool keep_open, char *text,
                       size_t size)
 {
     if (file->fd < 0) {
-        char path[32];
-        g_snprintf(path, sizeof path, "%d/%s", tid, file->name);
+        char path[64];
+        if (task_dir < 0)
+            g_snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, file->name);
+        else
+            g_snprintf(path, sizeof path, "%d/%s", tid, file->name);
         file->fd = openat(task_dir, path, O_RDONLY | O_CLOEXEC);
         if (file->fd < 0)
             return false;
     }
     ssize_t length = pread(file->fd, text, size - 1, 0);
     int read_errno = errno;
-    if (!keep_open || file->fd > highest_kept_descriptor)
+    if (!keep_open || !procfs_may_keep(file->fd))
         thread_file_close(file);
     errno = read_errno;
     text[MAX(length, 0)] = '\0';

@@ -32,10 +32,12 @@ typedef struct {
  * after that, each growth waits for an RCU grace period, which could fall inside a pause.
  */
 void procfs_reserve_descriptors(void);
+/* Whether descriptors are plentiful enough for this one to stay open. */
+bool procfs_may_keep(int fd);
 
 /*
  * Reads `file` of thread `tid` into `text`, NUL-terminated. With `keep_open` it stays open if
- * descriptors are plentiful. Returns false, with errno set, on failure.
+ * descriptors are plentiful. `task_dir` may be -1. Returns false, with errno set, on failure.
  */
 bool thread_file_read(ThreadFile *file, int task_dir, pid_t tid, bool keep_open, char *text,
                       size_t size);

@@ -85,6 +85,12 @@ bool syscall_may_be_cut_short(const Arch *arch, const Syscall *call)
     return is_listed(transfers, arch, call);
 }
 
+bool syscall_changes_if_woken(const Arch *arch, const Syscall *call)
+{
+    static const char *const names[] = {"connect", "io_uring_enter", NULL};
+    return is_listed(names, arch, call);
+}
+
 bool syscall_needs_restart(const Arch *arch, const Syscall *call)
 {
     return find_interruptible(arch, call) || is_listed(transfers, arch, call);

@@ -11,3 +11,6 @@ bool syscall_may_be_cut_short(const Arch *arch, const Syscall *call);
 
 /* Whether the call fails with EINTR after a stop, though making it again would be right. */
 bool syscall_needs_restart(const Arch *arch, const Syscall *call);
+
+/* Whether it has begun something that a restart would find done, and so answer differently. */
+bool syscall_changes_if_woken(const Arch *arch, const Syscall *call);

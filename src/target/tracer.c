@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -27,7 +26,6 @@ enum {
 struct Tracer {
     timer_t watchdog;
     bool has_watchdog;
-    bool may_raise_priority;
     unsigned attached;
     int64_t spin_until;
 };
@@ -56,7 +54,6 @@ Tracer *tracer_new(void)
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
 
     Tracer *tracer = g_new0(Tracer, 1);
-    tracer->may_raise_priority = sched_getscheduler(0) == SCHED_OTHER;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = WATCHDOG_SIGNAL};
     event._sigev_un._tid = gettid();
     tracer->has_watchdog = timer_create(CLOCK_MONOTONIC, &event, &tracer->watchdog) == 0;
@@ -82,26 +79,13 @@ static void set_watchdog(Tracer *tracer, int64_t tick_ns)
         timer_settime(tracer->watchdog, 0, &setting, NULL);
 }
 
-/*
- * The first thread released could otherwise take our processor, and leave the rest stopped for
- * its whole time slice. This needs CAP_SYS_NICE; a policy that the user chose is left alone.
- */
-static void set_policy(Tracer *tracer, int policy)
-{
-    struct sched_param parameters = {.sched_priority = policy == SCHED_FIFO};
-    if (tracer->may_raise_priority)
-        tracer->may_raise_priority = sched_setscheduler(0, policy, &parameters) == 0;
-}
-
 void tracer_begin(Tracer *tracer)
 {
     set_watchdog(tracer, WATCHDOG_TICK_NS);
-    set_policy(tracer, SCHED_FIFO);
 }
 
 void tracer_end(Tracer *tracer)
 {
-    set_policy(tracer, SCHED_OTHER);
     set_watchdog(tracer, 0);
 }
 
@@ -145,6 +129,7 @@ static bool read_registers(Tracee *tracee)
         arch->set_syscall_result(&regset, result);
         ptrace(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, &vector);
     }
+    tracee->result = result;
     tracee->was_blocked =
         tracee->call.number != NO_SYSCALL &&
         (result == -ERESTARTSYS || result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK);

@@ -31,6 +31,7 @@ typedef struct {
     /* These hold from TRACEE_STOPPED until the next attach. */
     Registers registers;
     Syscall call;
+    long result;      /* of `call` */
     bool was_blocked; /* in `call`, to which it will return */
     bool job_stopped;
     int signal; /* one that it was about to receive, or 0 */

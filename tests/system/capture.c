@@ -1,6 +1,8 @@
 /* One instant, true shares, and targets that change under the sampling. */
 #include "support/document.h"
 #include "support/suites.h"
+#include <sched.h>
+#include <unistd.h>
 
 TEST_EACH(a_token_is_never_seen_in_two_threads, 2)
 {
@@ -142,4 +144,17 @@ TEST(children_are_sampled_only_when_asked)
     g_autoptr(Json) family = sample(parent, "-n 2 -r 100 --children -a");
     ck_assert_int_eq(json_array_size(json_at(family, "snapshots.0.threads")), 11);
     ck_assert_int_gt(cost_of(family, "pass_token", "total"), 0);
+}
+
+TEST(shares_hold_when_stackshot_shares_the_targets_processor)
+{
+    g_autofree char *pinned = g_strdup_printf("taskset -c %d", sched_getcpu());
+    g_autoptr(Program) target = target_start("%s pool 1 1000 1000", pinned);
+    g_autoptr(Program) run =
+        program_run("%s stackshot -p %d -n 300 -r 200 --show 0 -f json", pinned, target->pid);
+    SKIP_UNLESS(geteuid() == 0 || !strstr(program_output(run), "had to queue"),
+                "needs root or Linux 6.12");
+    g_autoptr(Json) document = json_parse(run->out);
+    ck_assert_int_gt(cost_of(document, "work", "total"), 60);
+    ck_assert_int_lt(cost_of(document, "work", "total"), 240);
 }

@@ -102,3 +102,65 @@ TEST(the_program_outlives_the_sampling)
     ck_assert_int_eq(run->status, 3);
     assert_contains(run->err, "Call summary");
 }
+
+TEST(a_program_that_is_written_over_keeps_its_own_names)
+{
+    g_autoptr(Scratch) scratch = scratch_new();
+    g_autoptr(Json) document =
+        sample_run("sh -c 'cp $STACKSHOT_TARGETS/changing %1$s/app; %1$s/app exit 200 0; "
+                   "cp $STACKSHOT_TARGETS/calls %1$s/app'",
+                   scratch);
+    ck_assert_int_gt(cost_of(document, "brief_work", "total"), 0);
+}
+
+TEST(one_that_is_too_large_to_copy_loses_its_names_and_says_so)
+{
+    g_autoptr(Scratch) scratch = scratch_new();
+    g_autoptr(Program) run = program_run(
+        "stackshot run sh -c 'cp $STACKSHOT_TARGETS/changing %1$s/app; truncate -s 20M %1$s/app; "
+        "%1$s/app exit 200 0; : > %1$s/app'",
+        scratch);
+    ck_assert_int_eq(run->status, 0);
+    assert_contains(run->err, "app+0x");
+    assert_contains(run->err, "written over");
+}
+
+TEST(a_source_that_is_newer_than_its_program_gets_a_note)
+{
+    g_autoptr(Scratch) scratch = scratch_with_programs("changing");
+    g_autoptr(Json) fresh = sample_run("%s/changing exit 100 0", scratch);
+    FOR_EACH (note, fresh, "notes")
+        assert_lacks(json_string_value(note), "is newer than");
+    program_free(program_run("touch -d 1980-01-01 %s/changing", scratch));
+    g_autoptr(Program) run = program_run("stackshot run -f json %s/changing exit 100 0", scratch);
+    assert_contains(run->err, "changing.c is newer than");
+}
+
+TEST(a_signal_to_the_whole_group_reaches_the_program_once)
+{
+    g_autoptr(Program) run = target_start("setsid stackshot run -- interrupted");
+    await_sampling(run);
+    kill(-run->pid, SIGINT);
+    ck_assert_int_eq(program_wait(run), 42);
+    assert_contains(run->out, "interrupts=1");
+}
+
+TEST(a_transfer_that_was_cut_short_is_owned_up_to)
+{
+    g_autoptr(Program) run =
+        program_run("stackshot run -r 500 dd if=/dev/urandom of=/dev/null bs=1M count=100");
+    assert_lacks(run->err, "100+0 records");
+    assert_contains(run->err, "returned a short count");
+}
+
+TEST(more_children_than_descriptors_all_get_their_stacks)
+{
+    g_autoptr(Program) family =
+        target_start("bash -c 'exec 3<&0; for i in {1..150}; do cat <&3 & done; echo ready; wait'");
+    g_autoptr(Program) run = program_run(
+        "prlimit --nofile=100 stackshot -p %d --children -n 2 -r 50 -f json", family->pid);
+    g_autoptr(Json) document = json_parse(program_output(run));
+    ck_assert_int_eq(json_array_size(json_at(document, "snapshots.1.threads")), 151);
+    assert_lacks(run->out, "could not be opened");
+    program_output(family);
+}

@@ -3,7 +3,7 @@
 
 #include "support/suites.h"
 
-#define ON_TERMINAL "env TERM=xterm SHELL=/bin/sh script -qefc "
+#define ON_TERMINAL "env TERM=xterm SHELL=/bin/sh script -qef /dev/null -c "
 
 /* Reads on until `part` has come. The progress line ends in no newline. */
 static void await_text(const Program *program, const char *part)
