@@ -40,6 +40,14 @@ $(eval $(call variant,names-clang,names.cc,clang++ -O2))
 $(eval $(call variant,first.so,plugin.c,gcc -O2 -shared -fPIC))
 $(eval $(call variant,second.so,plugin.c,gcc -O2 -shared -fPIC -DPLUGIN_WORK=other_plugin_work))
 
+$(eval $(call variant,locks-static,locks.c,gcc -O2 -static))
+$(eval $(call variant,locks-bare,locks.c,gcc -O2 -g0))
+
+TARGETS += $(T)/locks-rust
+$(T)/locks-rust: tests/targets/locks.rs
+	@mkdir -p $(@D)
+	MAKEFLAGS= rustc -g -O -D warnings -o $@ $<
+
 TARGETS += $(T)/chain-debuglink
 $(T)/chain-debuglink: $(T)/chain-gcc-O2
 	objcopy --only-keep-debug $< $@.debug

@@ -1,12 +1,26 @@
 /* A profile and the choices about it that all the formats of one run share. */
 #pragma once
 
+#include "analysis/attribution.h"
 #include "analysis/tally.h"
+
+typedef enum {
+    BY_DEFAULT,
+    BY_FUNCTION,
+    BY_LINE,
+    BY_THREAD,
+    BY_MODULE,
+} Breakdown;
 
 typedef struct {
     unsigned show;    /* how many snapshots to print */
     bool all_threads; /* print and count idle threads too */
     uint32_t seed;    /* for drawing the snapshots to print */
+    GRegex *library;  /* what else is not the user's own code; or NULL */
+    /* Views that take the place of the call summary. */
+    Breakdown by;
+    bool tree;
+    const char *callers_of;
 } ReportOptions;
 
 typedef struct {
@@ -15,15 +29,23 @@ typedef struct {
     GArray *shown;     /* unsigned: the snapshots to print, ascending */
     GPtrArray *active; /* Thread: those that are printed and summed up, by process and ID */
     GPtrArray *idle;   /* Thread: the rest */
+    GPtrArray *busy;   /* Thread: those that would be active without --all-threads */
     bool all_idle;     /* every thread is idle, and so counts as active */
     GArray *tallies;   /* Tally, of the active threads */
     unsigned process_count;
+    Attribution *attribution;
+    GHashTable *by_tid, *busy_set; /* private */
 } Report;
 
 /* `profile` must outlive the result. */
 Report *report_new(const Profile *profile, ReportOptions options);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
+
+/* The last thread to have had this ID; NULL if none did. */
+const Thread *report_find_thread(const Report *report, pid_t tid);
+/* Whether the thread is in `busy`. */
+bool report_is_busy(const Report *report, const Thread *thread);
 
 typedef struct {
     int64_t median_ns, longest_ns;

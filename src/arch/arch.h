@@ -67,7 +67,7 @@ typedef struct {
     bool (*trace_frame)(Code function, uint64_t pc, FrameLayout *layout);
     /* Whether `code` ends with a call. `callee` gets its target, or 0 if it is indirect. */
     bool (*ends_with_call)(Code code, uint64_t *callee);
-    /* The address of the pointer that the stub at the start of `code` jumps through, or 0. */
+    /* The address of the pointer that `code` first jumps or calls through, or 0. */
     uint64_t (*stub_slot)(Code code);
 } Arch;
 

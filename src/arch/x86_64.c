@@ -73,8 +73,9 @@ static uint64_t stub_slot(Code code)
 {
     X86Instruction next;
     for (size_t at = 0; x86_decode(code.bytes + at, code.size - at, &next); at += next.length) {
-        if (next.opcode == 0xff && (next.reg & 7) == 4 && next.base == X86_NO_REGISTER &&
-            next.rm == X86_NO_REGISTER) /* jmp [rip + displacement] */
+        if (next.opcode == 0xff && ((next.reg & 7) == 4 || (next.reg & 7) == 2) &&
+            next.base == X86_NO_REGISTER &&
+            next.rm == X86_NO_REGISTER) /* jmp or call [rip + displacement] */
             return code.address + at + next.length + (uint64_t)next.displacement;
     }
     return 0;

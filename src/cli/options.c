@@ -22,6 +22,10 @@ enum {
     OPTION_STOP,
     OPTION_CHILDREN,
     OPTION_NO_CHILDREN,
+    OPTION_LIBRARY,
+    OPTION_BY,
+    OPTION_TREE,
+    OPTION_CALLERS,
 };
 
 /* The "+" stops at the program to run, whose own options are not ours. */
@@ -36,6 +40,10 @@ static const struct option long_options[] = {
     {"stop", required_argument, NULL, OPTION_STOP},
     {"children", no_argument, NULL, OPTION_CHILDREN},
     {"no-children", no_argument, NULL, OPTION_NO_CHILDREN},
+    {"library", required_argument, NULL, OPTION_LIBRARY},
+    {"by", required_argument, NULL, OPTION_BY},
+    {"tree", no_argument, NULL, OPTION_TREE},
+    {"callers", required_argument, NULL, OPTION_CALLERS},
     {"output", required_argument, NULL, 'o'},
     {"format", required_argument, NULL, 'f'},
     {"help", no_argument, NULL, 'h'},
@@ -81,6 +89,25 @@ static bool parse_format(Options *options, const char *text, GError **error)
     return options->format || usage_error(error, "--format needs one of %s, not '%s'", names, text);
 }
 
+static bool parse_by(Options *options, const char *text, GError **error)
+{
+    static const char *const names[] = {[BY_FUNCTION] = "function",
+                                        [BY_LINE] = "line",
+                                        [BY_THREAD] = "thread",
+                                        [BY_MODULE] = "module"};
+    for (options->report.by = BY_FUNCTION; options->report.by <= BY_MODULE; options->report.by++)
+        if (g_str_equal(text, names[options->report.by]))
+            return true;
+    return usage_error(error, "--by needs function, line, thread or module, not '%s'", text);
+}
+
+static bool parse_callers(Options *options, const char *text, GError **error)
+{
+    options->report.callers_of = text;
+    return (text[0] && g_utf8_validate(text, -1, NULL)) ||
+           usage_error(error, "--callers needs the name of a function, not '%s'", text);
+}
+
 static bool apply_option(Options *options, int option, char *value, GError **error)
 {
     switch (option) {
@@ -96,6 +123,15 @@ static bool apply_option(Options *options, int option, char *value, GError **err
         return parse_show(options, value, error);
     case OPTION_STOP:
         return parse_stop(options, value, error);
+    case OPTION_LIBRARY:
+        return parse_regex("--library", value, &options->report.library, error);
+    case OPTION_BY:
+        return parse_by(options, value, error);
+    case OPTION_CALLERS:
+        return parse_callers(options, value, error);
+    case OPTION_TREE:
+        options->report.tree = true;
+        return true;
     case 'f':
         return parse_format(options, value, error);
     case 'o':
@@ -201,5 +237,6 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
 
 void options_clear(Options *options)
 {
+    g_clear_pointer(&options->report.library, g_regex_unref);
     g_clear_pointer(&options->outputs, g_ptr_array_unref);
 }

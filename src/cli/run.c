@@ -79,7 +79,9 @@ static Profile *sample_child(const Options *options, Child *child, GError **erro
         return NULL;
     if (has_pending_signal(child->signals))
         await_child(child, clock_now() + GRACE_NS);
-    return sampler_finish(sampler);
+    Profile *profile = sampler_finish(sampler);
+    profile->was_launched = true;
+    return profile;
 }
 
 static bool report_on_child(const Options *options, Child *child, Outputs *outputs)

@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "analysis/words.h"
 #include "cli/values.h"
-#include "output/words.h"
 
 enum {
     PLAIN_WIDTH = 100,

@@ -75,3 +75,18 @@ bool parse_rate(const char *option, const char *text, int64_t *interval_ns, GErr
     *interval_ns = llround(NS_PER_SECOND / rate);
     return true;
 }
+
+bool parse_regex(const char *option, const char *text, GRegex **regex, GError **error)
+{
+    if (!text[0] || !g_utf8_validate(text, -1, NULL))
+        return usage_error(error, "%s needs a regular expression, not '%s'", option, text);
+    g_autoptr(GRegex) earlier = g_steal_pointer(regex);
+    g_autofree char *pattern =
+        earlier ? g_strdup_printf("(?:%s)|%s", g_regex_get_pattern(earlier), text) : g_strdup(text);
+    g_autoptr(GError) cause = NULL;
+    *regex = g_regex_new(pattern, 0, 0, &cause);
+    return *regex || usage_error(error,
+                                 "%s needs a regular expression, not '%s'\n%s. To match a "
+                                 "symbol such as ( or +, put \\ before it.",
+                                 option, text, cause->message);
+}

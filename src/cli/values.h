@@ -20,3 +20,5 @@ bool parse_count(const char *option, const char *text, unsigned least, unsigned 
 bool parse_duration(const char *option, const char *text, int64_t *ns, GError **error);
 /* Hertz, given back as the time between two snapshots. */
 bool parse_rate(const char *option, const char *text, int64_t *interval_ns, GError **error);
+/* If `regex` is set already, it comes to match either. */
+bool parse_regex(const char *option, const char *text, GRegex **regex, GError **error);

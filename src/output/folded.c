@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/words.h"
 #include "output/format.h"
-#include "output/words.h"
 
 static char *fold(const Sample *sample)
 {

@@ -1,10 +1,15 @@
 #include "output/groups.h"
 
-#include "output/words.h"
+#include <string.h>
+
+#include "analysis/phrases.h"
+#include "analysis/words.h"
 
 enum {
     MOST_NAMES = 2,
     WIDEST_NAME = 24,
+    MOST_HELD = 3,
+    ACTIVITY_INDENT = 4,
 };
 
 static void group_free(void *data)
@@ -24,21 +29,36 @@ const Sample *group_sample(const Group *group)
     return g_array_index(group->members, Member, 0).sample;
 }
 
+static bool waits_read_alike(const Wait *a, const Wait *b)
+{
+    return a == b || (a && b && a->kind == b->kind && a->object == b->object &&
+                      a->detail == b->detail && a->kernel_function == b->kernel_function &&
+                      a->timed == b->timed && a->holder_count == b->holder_count &&
+                      memcmp(a->holders, b->holders, sizeof a->holders) == 0);
+}
+
 bool samples_act_alike(const Sample *a, const Sample *b)
 {
-    return a->state == b->state && a->syscall == b->syscall && a->wait == b->wait;
+    return a->state == b->state && a->syscall == b->syscall &&
+           a->polled_in_vain == b->polled_in_vain && waits_read_alike(a->wait, b->wait);
+}
+
+static bool is_holder(const Group *group)
+{
+    return g_array_index(group->members, Member, 0).holds != NULL;
 }
 
 static gboolean fits(const void *candidate, const void *wanted)
 {
     const Group *a = candidate, *b = wanted;
-    return a->trail == b->trail && samples_act_alike(group_sample(a), group_sample(b));
+    return a->trail == b->trail && !is_holder(a) && !is_holder(b) &&
+           samples_act_alike(group_sample(a), group_sample(b));
 }
 
 void groups_add(GPtrArray *groups, Trail *trail, Member member)
 {
     Group *group = g_new(Group, 1);
-    *group = (Group){trail, g_array_new(false, false, sizeof(Member))};
+    *group = (Group){trail, g_array_new(false, false, sizeof(Member)), false};
     g_array_append_val(group->members, member);
     unsigned index;
     if (g_ptr_array_find_with_equal_func(groups, group, fits, &index)) {
@@ -49,12 +69,39 @@ void groups_add(GPtrArray *groups, Trail *trail, Member member)
     }
 }
 
+static bool are_similar(const Group *a, const Group *b)
+{
+    const Sample *first = group_sample(a), *second = group_sample(b);
+    return a->trail == b->trail && !is_holder(a) && !is_holder(b) && first->wait && second->wait &&
+           first->state == second->state && first->wait->kind == second->wait->kind;
+}
+
+void groups_merge_similar(GPtrArray *groups, unsigned most_apart)
+{
+    for (unsigned first = 0; first < groups->len; first++) {
+        Group *group = groups->pdata[first];
+        unsigned similar = 1;
+        for (unsigned i = first + 1; i < groups->len; i++)
+            similar += are_similar(group, groups->pdata[i]);
+        for (unsigned i = groups->len - 1; similar > most_apart && i > first; i--) {
+            const Group *other = groups->pdata[i];
+            if (!are_similar(group, other))
+                continue;
+            g_array_append_vals(group->members, other->members->data, other->members->len);
+            group->is_mixed = true;
+            g_ptr_array_remove_index(groups, i);
+        }
+    }
+}
+
 static int interest_of(const Group *group)
 {
     const Sample *sample = group_sample(group);
+    if (is_holder(group))
+        return 3;
     if (sample->state == THREAD_RUNNING)
         return 2;
-    return !sample->wait || !wait_kind_is_for_work(sample->wait->kind);
+    return !sample_awaits_work(sample);
 }
 
 static int by_interest(const void *left, const void *right)
@@ -100,22 +147,26 @@ void print_members(Page *page, const Member *members, unsigned count, bool name_
         page_print(page, INK_PLAIN, " (in %d %s)", thread->pid, members[0].sample->program);
 }
 
-void print_activity(Page *page, const Sample *sample)
+void print_activity(Page *page, const Member *member)
 {
-    static const char *const states[] = {
-        [THREAD_RUNNING] = "running",
-        [THREAD_SLEEPING] = "asleep",
-        [THREAD_DISK] = "blocked uninterruptibly",
-        [THREAD_STOPPED] = "stopped",
-    };
-    Ink ink = sample->state == THREAD_RUNNING ? INK_RUNNING : INK_WAITING;
-    bool frozen = sample->wait && sample->wait->kind == WAIT_FROZEN;
-    page_print(page, ink, "%s", frozen ? "frozen by its cgroup" : states[sample->state]);
-    if (!sample->syscall && sample->state == THREAD_DISK && sample->stack && !frozen)
-        page_print(page, ink, " in a page fault");
-    else if (sample->syscall)
-        page_print(page, ink, " in %s%s", sample->state == THREAD_RUNNING ? "system call " : "",
-                   sample->syscall);
-    if (sample->wait && sample->wait->kernel_function)
-        page_print(page, ink, " (kernel: %s)", sample->wait->kernel_function);
+    const Sample *sample = member->sample;
+    g_autofree char *activity = activity_phrase(sample);
+    g_autofree char *holding = holding_phrase(sample->wait, member->thread->pid);
+    g_autoptr(GString) text = g_string_new(activity);
+    g_string_append(text, holding);
+    for (unsigned i = 0; member->holds && i < MIN(member->holds->len, MOST_HELD + 1U); i++) {
+        const WaitObject *lock = member->holds->pdata[i];
+        g_string_append_printf(text, "%s%s", i ? ", " : "; holds ",
+                               i < MOST_HELD ? lock->name : "…");
+    }
+    page_words(page, sample->state == THREAD_RUNNING ? INK_RUNNING : INK_WAITING, ACTIVITY_INDENT,
+               text->str);
+}
+
+void print_remainder(Page *page, unsigned threads, unsigned stacks)
+{
+    page_tab(page, 2);
+    page_print(page, INK_FAINT, "and %u more thread%s at %u stack%s (--all-threads shows them)",
+               threads, plural(threads), stacks, plural(stacks));
+    page_end_line(page);
 }

@@ -3,7 +3,9 @@
 #include <jansson.h>
 
 #include "analysis/caveats.h"
+#include "analysis/findings.h"
 #include "analysis/summary.h"
+#include "analysis/views.h"
 #include "output/format.h"
 
 enum {
@@ -41,11 +43,28 @@ static json_t *frames_json(const Stack *stack)
     return array;
 }
 
+static json_t *holder_json(const Holder *holder)
+{
+    return json_pack("{s:i, s:o?, s:s?}", "pid", holder->pid, "tid",
+                     holder->tid ? json_integer(holder->tid) : NULL, "program", holder->program);
+}
+
 static json_t *wait_json(const Wait *wait)
 {
-    return wait ? json_pack("{s:s, s:n, s:[], s:s?}", "kind", wait_kind_name(wait->kind), "object",
-                            "holders", "kernel_function", wait->kernel_function)
-                : NULL;
+    static const char *const directions[] = {[FLOW_IN] = "read", [FLOW_OUT] = "write"};
+    if (!wait)
+        return NULL;
+    json_t *holders = json_array();
+    for (unsigned i = 0; i < wait->holder_count; i++)
+        json_array_append_new(holders, holder_json(&wait->holders[i]));
+    return json_pack("{s:s, s:s?, s:o, s:s?, s:s?, s:b, s:s?}",          //
+                     "kind", wait_kind_name(wait->kind),                 //
+                     "object", wait->object ? wait->object->name : NULL, //
+                     "holders", holders,                                 //
+                     "detail", wait->detail,                             //
+                     "direction", directions[wait->flow],                //
+                     "timed", wait->timed,                               //
+                     "kernel_function", wait->kernel_function);
 }
 
 static json_t *thread_json(const Thread *thread, const Sample *sample)
@@ -125,11 +144,76 @@ static json_t *notes_json(const Report *report)
     return notes;
 }
 
+static json_t *view_json(const View *view)
+{
+    json_t *rows = json_array();
+    for (unsigned i = 0; i < view->rows->len; i++) {
+        const ViewRow *row = view->rows->pdata[i];
+        json_array_append_new(rows, json_pack("{s:s, s:s?, s:i, s:I, s:I, s:I, s:I, s:I}", //
+                                              "label", row->label,                         //
+                                              "place", row->place,                         //
+                                              "depth", row->depth,                         //
+                                              "self", (json_int_t)row->self.samples,       //
+                                              "total", (json_int_t)row->total.samples,     //
+                                              "running", (json_int_t)row->running.samples, //
+                                              "self_ns", (json_int_t)row->self.ns,         //
+                                              "total_ns", (json_int_t)row->total.ns));
+    }
+    return rows;
+}
+
+static json_t *views_json(const Report *report)
+{
+    json_t *object = json_object();
+    g_autoptr(GPtrArray) views = report_views(report);
+    for (unsigned i = 0; i < views->len; i++)
+        json_object_set_new(object, ((const View *)views->pdata[i])->name,
+                            view_json(views->pdata[i]));
+    return object;
+}
+
+/* For an array of pid_t or unsigned. */
+static json_t *numbers_json(const GArray *numbers, int added)
+{
+    json_t *array = json_array();
+    for (unsigned i = 0; i < numbers->len; i++)
+        json_array_append_new(array, json_integer(g_array_index(numbers, int, i) + added));
+    return array;
+}
+
+static json_t *finding_json(const Report *report, const Finding *finding)
+{
+    g_autoptr(GArray) shown = finding_shown_snapshots(finding, report);
+    const Share *share = &finding->share;
+    json_t *interval = finding->snapshots->len == 0
+                           ? NULL
+                           : json_pack("{s:f, s:f, s:f}", "value", share->value, "low", share->low,
+                                       "high", share->high);
+    return json_pack("{s:s, s:o, s:o, s:o, s:o?, s:o?, s:i, s:o}",                  //
+                     "kind", finding->kind,                                         //
+                     "text", json_sprintf("%s: %s", finding->title, finding->text), //
+                     "tids", numbers_json(finding->tids, 0),                        //
+                     "behind_tids", numbers_json(finding->behind, 0),               //
+                     "site", finding->site ? frame_json(finding->site) : NULL,      //
+                     "share", interval,                                             //
+                     "snapshot_count", finding->snapshots->len,                     //
+                     "snapshots", numbers_json(shown, 1));
+}
+
+static json_t *findings_json(const Report *report)
+{
+    json_t *array = json_array();
+    g_autoptr(GPtrArray) findings = report_findings(report);
+    for (unsigned i = 0; i < findings->len; i++)
+        json_array_append_new(array, finding_json(report, findings->pdata[i]));
+    return array;
+}
+
 /* Takes over `value`. ASCII only, so that the target's text cannot drive a terminal. */
 static void write_after(FILE *file, const char *prefix, json_t *value)
 {
     fputs(prefix, file);
-    json_dumpf(value, file, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_dumpf(value, file, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(4));
     json_decref(value);
 }
 
@@ -145,8 +229,9 @@ static void write_json(const Report *report, Style style G_GNUC_UNUSED, FILE *fi
         write_after(file, i ? ",\n" : "\n",
                     snapshot_json(profile, g_array_index(report->shown, unsigned, i)));
     write_after(file, "],\n\"summary\": ", summary_json(report));
+    write_after(file, ",\n\"views\": ", views_json(report));
     write_after(file, ",\n\"notes\": ", notes_json(report));
-    write_after(file, ",\n\"findings\": ", json_array());
+    write_after(file, ",\n\"findings\": ", findings_json(report));
     fputs("}\n", file);
 }
 

@@ -1,6 +1,6 @@
 #include "output/page.h"
 
-#include "output/words.h"
+#include "analysis/words.h"
 
 static const char *const ink_codes[] = {
     [INK_HEADING] = "1",  [INK_FAINT] = "2",  [INK_RUNNING] = "32",
@@ -43,7 +43,7 @@ unsigned page_room(const Page *page)
     return page->style.width - MIN(page->column, page->style.width);
 }
 
-void page_paragraph(Page *page, Ink ink, unsigned indent, const char *text)
+void page_words(Page *page, Ink ink, unsigned indent, const char *text)
 {
     g_autofree char *safe = printable(text);
     g_auto(GStrv) words = g_strsplit(safe, " ", -1);
@@ -54,5 +54,10 @@ void page_paragraph(Page *page, Ink ink, unsigned indent, const char *text)
             page_tab(page, page->column ? 0 : indent);
         page_print(page, ink, "%s", *word);
     }
+}
+
+void page_paragraph(Page *page, Ink ink, unsigned indent, const char *text)
+{
+    page_words(page, ink, indent, text);
     page_end_line(page);
 }

@@ -26,5 +26,7 @@ void page_tab(Page *page, unsigned column);
 void page_end_line(Page *page);
 /* The columns left on this line. */
 unsigned page_room(const Page *page);
-/* Writes `text` and ends the line, breaking between words and indenting each further line. */
+/* Writes `text`, breaking between words and indenting each further line. */
+void page_words(Page *page, Ink ink, unsigned indent, const char *text);
+/* The same, and ends the line. */
 void page_paragraph(Page *page, Ink ink, unsigned indent, const char *text);

@@ -1,8 +1,10 @@
 /* The text report: raw snapshots first, so that what they add up to is on the last screen. */
 #include "analysis/caveats.h"
+#include "analysis/words.h"
+#include "output/text_findings.h"
+#include "output/text_idle.h"
 #include "output/text_snapshots.h"
 #include "output/text_summary.h"
-#include "output/words.h"
 
 static void append_pause(GString *line, const Report *report)
 {
@@ -61,6 +63,7 @@ static void write_text(const Report *report, Style style, FILE *file)
     if (report->tallies->len > 0)
         print_summary(&page, report);
     print_caveats(&page, report);
+    print_findings(&page, report);
 }
 
 const Format text_format = {"text", ".txt", write_text};

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "analysis/essential.h"
+#include "analysis/words.h"
 #include "output/trail.h"
-#include "output/words.h"
 
 enum {
     GAP = 2,

@@ -4,15 +4,15 @@
 #include <string.h>
 
 #include "analysis/essential.h"
+#include "analysis/words.h"
 #include "output/groups.h"
 #include "output/text_frames.h"
-#include "output/words.h"
 
 /* These keep a snapshot of a large server to about half a screen. */
 enum {
     MOST_GROUPS = 8,
     MOST_NEW_STACKS = 4,
-    MOST_IDLE_GROUPS = 8,
+    MOST_SIMILAR_GROUPS = 3,
     LEAST_SHARED_FRAMES = 4,
     WIDEST_REMINDER = 30,
     LETTERS = 26,
@@ -25,6 +25,7 @@ typedef struct {
     Trails *trails;
     unsigned label_count;
     GHashTable *full_texts; /* by Stack, as a pool's threads and a sleeper's snapshots repeat one */
+    GHashTable *held;       /* GPtrArray of WaitObject, by the holder's ID */
 } Printer;
 
 /* 1 is "[A]", and 27 "[AA]". */
@@ -47,12 +48,45 @@ static void print_heading(const Printer *printer, unsigned index)
     page_end_line(printer->page);
 }
 
-static void print_who_does_what(const Printer *printer, const Member *members, unsigned count)
+static void add_held_locks(GHashTable *held, const Wait *wait)
+{
+    for (unsigned i = 0; wait && wait_kind_is_lock(wait->kind) && i < wait->holder_count; i++) {
+        void *tid = GINT_TO_POINTER(wait->holders[i].tid);
+        if (!g_hash_table_contains(held, tid))
+            g_hash_table_insert(held, tid, g_ptr_array_new());
+        GPtrArray *locks = g_hash_table_lookup(held, tid);
+        if (wait->object && !g_ptr_array_find(locks, wait->object, NULL))
+            g_ptr_array_add(locks, (void *)wait->object);
+    }
+}
+
+/* The active threads of a snapshot. Their `holds` last until the next call. */
+static GArray *members_at(const Printer *printer, unsigned index)
+{
+    GArray *members = g_array_new(false, false, sizeof(Member));
+    const GPtrArray *threads = printer->report->active;
+    g_hash_table_remove_all(printer->held);
+    for (unsigned i = 0; i < threads->len; i++) {
+        Member member = {threads->pdata[i], thread_sample_at(threads->pdata[i], index), NULL};
+        if (!member.sample)
+            continue;
+        g_array_append_val(members, member);
+        add_held_locks(printer->held, member.sample->wait);
+    }
+    for (unsigned i = 0; i < members->len; i++) {
+        Member *member = &g_array_index(members, Member, i);
+        member->holds = g_hash_table_lookup(printer->held, GINT_TO_POINTER(member->thread->tid));
+    }
+    return members;
+}
+
+static void print_who_does_what(const Printer *printer, const Member *members, unsigned count,
+                                bool is_mixed)
 {
     page_tab(printer->page, 2);
     print_members(printer->page, members, count, printer->report->process_count > 1);
-    page_print(printer->page, INK_PLAIN, ": ");
-    print_activity(printer->page, members[0].sample);
+    page_print(printer->page, INK_PLAIN, is_mixed ? ", one of them: " : ": ");
+    print_activity(printer->page, members);
 }
 
 static const char *full_text_of(const Printer *printer, const Stack *stack)
@@ -74,12 +108,10 @@ static const char *full_text_of(const Printer *printer, const Stack *stack)
 static void print_snapshot_in_full(const Printer *printer, unsigned index)
 {
     print_heading(printer, index);
-    const GPtrArray *threads = printer->report->active;
-    for (unsigned i = 0; i < threads->len; i++) {
-        Member member = {threads->pdata[i], thread_sample_at(threads->pdata[i], index)};
-        if (!member.sample)
-            continue;
-        print_who_does_what(printer, &member, 1);
+    g_autoptr(GArray) members = members_at(printer, index);
+    for (unsigned i = 0; i < members->len; i++) {
+        Member member = g_array_index(members, Member, i);
+        print_who_does_what(printer, &member, 1, false);
         page_end_line(printer->page);
         fputs(full_text_of(printer, member.sample->stack), printer->page->file);
         print_stack_end(printer->page, member.sample->stack_end, member.sample->stack != NULL);
@@ -100,6 +132,8 @@ static void print_new_trail(Printer *printer, Trail *trail)
     Page *page = printer->page;
     trail->label = ++printer->label_count;
     g_autofree char *label = label_text(trail->label);
+    if (page_room(page) <= strlen(label))
+        page_end_line(page);
     page_tab(page, page->style.width - (unsigned)strlen(label));
     page_print(page, INK_HEADING, "%s", label);
     page_end_line(page);
@@ -122,33 +156,20 @@ static void print_new_trail(Printer *printer, Trail *trail)
     print_stack_end(page, trail->end, frames->len > 0);
 }
 
-/* The innermost of the program's own frames, to save the reader from looking a label up. */
-static const Frame *reminder_of(const Trail *trail)
-{
-    for (const Trail *own = trail; own->frame; own = own->caller)
-        if (own->frame->function->has_symbol && !frame_is_runtime(own->frame))
-            return own->frame;
-    return trail->frame;
-}
-
 static void print_repeat(Page *page, const Trail *trail)
 {
     g_autofree char *label = label_text(trail->label);
-    page_print(page, INK_PLAIN, ", as ");
+    page_print(page, INK_PLAIN, "%s", page_room(page) ? "," : "");
+    if (page_room(page) < strlen(" as ") + strlen(label))
+        page_end_line(page);
+    page_tab(page, FRAME_INDENT);
+    page_print(page, INK_PLAIN, "as ");
     page_print(page, INK_HEADING, "%s", label);
-    const Frame *frame = reminder_of(trail);
+    const Frame *frame = trail_reminder(trail);
     if (frame && page_room(page) > WIDEST_REMINDER / 2) {
         g_autofree char *name = fit_function_name(frame->function->name, page_room(page) - 1);
         page_print(page, INK_FAINT, " %s", name);
     }
-    page_end_line(page);
-}
-
-static void print_remainder(Page *page, unsigned threads, unsigned stacks)
-{
-    page_tab(page, 2);
-    page_print(page, INK_FAINT, "and %u more thread%s at %u stack%s (--all-threads shows them)",
-               threads, plural(threads), stacks, plural(stacks));
     page_end_line(page);
 }
 
@@ -164,7 +185,8 @@ static void print_groups(Printer *printer, const GPtrArray *groups)
             stacks_left++;
             continue;
         }
-        print_who_does_what(printer, (const Member *)group->members->data, group->members->len);
+        print_who_does_what(printer, (const Member *)group->members->data, group->members->len,
+                            group->is_mixed);
         if (is_new)
             print_new_trail(printer, group->trail);
         else
@@ -179,12 +201,12 @@ static void print_groups(Printer *printer, const GPtrArray *groups)
 static void print_snapshot_grouped(Printer *printer, unsigned index)
 {
     g_autoptr(GPtrArray) groups = groups_new();
-    const GPtrArray *threads = printer->report->active;
-    for (unsigned i = 0; i < threads->len; i++) {
-        Member member = {threads->pdata[i], thread_sample_at(threads->pdata[i], index)};
-        if (member.sample)
-            groups_add(groups, trails_get(printer->trails, member.sample), member);
+    g_autoptr(GArray) members = members_at(printer, index);
+    for (unsigned i = 0; i < members->len; i++) {
+        Member member = g_array_index(members, Member, i);
+        groups_add(groups, trails_get(printer->trails, member.sample), member);
     }
+    groups_merge_similar(groups, MOST_SIMILAR_GROUPS);
     groups_sort(groups);
     print_heading(printer, index);
     print_groups(printer, groups);
@@ -227,7 +249,9 @@ void print_snapshots(Page *page, const Report *report)
 {
     g_autoptr(Trails) trails = trails_new();
     g_autoptr(GHashTable) full_texts = g_hash_table_new_full(NULL, NULL, NULL, free);
-    Printer printer = {page, report, trails, 0, full_texts};
+    g_autoptr(GHashTable) held =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    Printer printer = {page, report, trails, 0, full_texts, held};
     const unsigned *shown = (const unsigned *)report->shown->data;
     for (unsigned i = 0, end; i < report->shown->len && !ferror(page->file); i = end) {
         end = i + 1;
@@ -241,56 +265,4 @@ void print_snapshots(Page *page, const Report *report)
         if (end > i + 1)
             print_unchanged(&printer, i + 1, end);
     }
-}
-
-/* As "pthread_cond_wait < timer_loop (src/timer.c:12)". */
-static void print_idle_place(Page *page, const Trail *trail)
-{
-    if (!trail->frame) {
-        page_print(page, INK_PLAIN, "the kernel");
-        return;
-    }
-    g_autofree char *inner = fit_function_name(trail->frame->function->name, WIDEST_REMINDER);
-    page_print(page, INK_PLAIN, "%s", inner);
-    const Frame *caller = trail->caller->frame ? reminder_of(trail->caller) : NULL;
-    if (!caller || page_room(page) < WIDEST_REMINDER / 2)
-        return;
-    g_autofree char *outer = fit_function_name(caller->function->name, page_room(page) - 3);
-    page_print(page, INK_PLAIN, " < %s", outer);
-    g_autofree char *place =
-        caller->file ? fit_source_place(caller->file, caller->line, WIDEST_REMINDER) : NULL;
-    if (place && display_width(place) + 2 <= page_room(page))
-        page_print(page, INK_PLACE, "  %s", place);
-}
-
-void print_idle_threads(Page *page, const Report *report)
-{
-    if (report->idle->len == 0)
-        return;
-    g_autoptr(Trails) trails = trails_new();
-    g_autoptr(GPtrArray) groups = groups_new();
-    for (unsigned i = 0; i < report->idle->len; i++) {
-        const Thread *thread = report->idle->pdata[i];
-        Member member = {thread, g_array_index(thread->spans, Span, 0).sample};
-        groups_add(groups, trails_get(trails, member.sample), member);
-    }
-    groups_sort(groups);
-
-    page_end_line(page);
-    page_print(page, INK_HEADING, "Idle throughout: %u thread%s", report->idle->len,
-               plural(report->idle->len));
-    page_print(page, INK_FAINT, " (--all-threads shows and counts them)");
-    page_end_line(page);
-    unsigned printed = MIN(groups->len, (unsigned)MOST_IDLE_GROUPS), left = report->idle->len;
-    for (unsigned i = 0; i < printed; i++) {
-        const Group *group = groups->pdata[i];
-        page_tab(page, 2);
-        print_members(page, (const Member *)group->members->data, group->members->len, false);
-        page_print(page, INK_PLAIN, " in ");
-        print_idle_place(page, group->trail);
-        page_end_line(page);
-        left -= group->members->len;
-    }
-    if (left)
-        print_remainder(page, left, groups->len - printed);
 }

@@ -4,11 +4,14 @@
 
 #include "analysis/essential.h"
 #include "analysis/summary.h"
-#include "output/words.h"
+#include "analysis/views.h"
+#include "analysis/words.h"
 
 enum {
     MOST_ROWS = 20,
     MOST_RUNNING_ROWS = 8,
+    MOST_VIEW_ROWS = 30,
+    DEEPEST_INDENT = 20,
     WIDEST_ORIGIN = 20,
     GAP = 2,
     /* With less running than this, waits would crowd it out of one table. */
@@ -53,33 +56,68 @@ static char *origin_of(const FunctionCost *cost)
     return fit_text(module && cost->function->has_symbol ? module : "", WIDEST_ORIGIN);
 }
 
-static void print_row(const Table *table, const FunctionCost *cost)
+static void print_row(const Table *table, const ViewRow *row)
 {
     Page *page = table->page;
-    print_amount(table, 11, 8, cost->total);
-    print_amount(table, 10, 7, cost->self);
+    print_amount(table, 11, 8, row->total);
+    print_amount(table, 10, 7, row->self);
     if (!table->running_only)
-        print_percent(page, INK_RUNNING, 10, cost->running, cost->total);
-    page_tab(page, page->column + GAP);
-    g_autofree char *name = fit_function_name(cost->function->name, page_room(page));
-    g_autofree char *origin = origin_of(cost);
+        print_percent(page, INK_RUNNING, 10, row->running, row->total);
+    page_tab(page, page->column + GAP + MIN(row->depth, (unsigned)DEEPEST_INDENT));
+    if (row->depth > DEEPEST_INDENT)
+        page_print(page, INK_FAINT, "[%u] ", row->depth);
+    g_autofree char *name = fit_function_name(row->label, page_room(page));
+    g_autofree char *place = printable(row->place ? row->place : "");
     page_print(page, INK_PLAIN, "%s", name);
-    if (origin[0] && display_width(origin) + GAP <= page_room(page))
-        page_print(page, INK_FAINT, "  %s", origin);
+    if (place[0] && display_width(place) + GAP <= page_room(page))
+        page_print(page, INK_FAINT, "  %s", place);
     page_end_line(page);
+}
+
+static void print_cost(const Table *table, const FunctionCost *cost)
+{
+    g_autofree char *origin = origin_of(cost);
+    print_row(table, &(ViewRow){.label = (char *)cost->function->name,
+                                .place = origin,
+                                .total = cost->total,
+                                .self = cost->self,
+                                .running = cost->running});
+}
+
+static void print_headings(const Table *table, const char *subject)
+{
+    page_print(table->page, INK_FAINT, "%11s%8s%10s%7s%s  %s",
+               table->in_samples ? "Total" : "Total(ms)", "Total%",
+               table->in_samples ? "Self" : "Self(ms)", "Self%",
+               table->running_only ? "" : "  Running%", subject);
+    page_end_line(table->page);
+}
+
+static void print_view(const Table *table, const View *view)
+{
+    Page *page = table->page;
+    page_end_line(page);
+    page_paragraph(page, INK_HEADING, 0, view->title);
+    if (view->rows->len > 0)
+        print_headings(table, view->subject);
+    unsigned count =
+        view->is_complete ? MIN(view->rows->len, (unsigned)MOST_VIEW_ROWS) : view->rows->len;
+    for (unsigned i = 0; i < count; i++)
+        print_row(table, view->rows->pdata[i]);
+    if (count < view->rows->len) {
+        page_print(page, INK_FAINT, "  and %u more (-f json lists them all)",
+                   view->rows->len - count);
+        page_end_line(page);
+    }
 }
 
 static void print_table(const Table *table, unsigned most_rows)
 {
     Page *page = table->page;
-    page_print(page, INK_FAINT, "%11s%8s%10s%7s%s  Function",
-               table->in_samples ? "Total" : "Total(ms)", "Total%",
-               table->in_samples ? "Self" : "Self(ms)", "Self%",
-               table->running_only ? "" : "  Running%");
-    page_end_line(page);
+    print_headings(table, "Function");
     g_autoptr(GPtrArray) rows = summary_pick_rows(table->summary, most_rows);
     for (unsigned i = 0; i < rows->len; i++)
-        print_row(table, rows->pdata[i]);
+        print_cost(table, rows->pdata[i]);
     unsigned left = table->summary->functions->len - rows->len;
     if (left && !table->running_only) {
         page_print(page, INK_FAINT, "  and %u more function%s (-f json lists them all)", left,
@@ -101,6 +139,16 @@ static void print_running_apart(Table table, const Report *report)
     print_table(&table, MOST_RUNNING_ROWS);
 }
 
+static void print_functions(const Table *table, const Report *report)
+{
+    const Summary *summary = table->summary;
+    print_table(table, MOST_ROWS);
+    if (summary->running.samples >= LEAST_RUNNING_SAMPLES &&
+        summary->functions->len > MOST_RUNNING_ROWS &&
+        100 * amount_share(summary->running, summary->all) < RUNNING_APART_PERCENT)
+        print_running_apart(*table, report);
+}
+
 void print_summary(Page *page, const Report *report)
 {
     g_autoptr(Summary) summary = summary_new(report->tallies, SUMMARY_ESSENTIAL_FRAMES);
@@ -117,8 +165,9 @@ void print_summary(Page *page, const Report *report)
     page_end_line(page);
 
     Table table = {page, summary, report->profile->snapshots->len == 1, false};
-    print_table(&table, MOST_ROWS);
-    if (running.samples >= LEAST_RUNNING_SAMPLES && summary->functions->len > MOST_RUNNING_ROWS &&
-        100 * amount_share(running, all) < RUNNING_APART_PERCENT)
-        print_running_apart(table, report);
+    g_autoptr(GPtrArray) views = report_views(report);
+    if (views->len == 0 || report->options.by == BY_FUNCTION)
+        print_functions(&table, report);
+    for (unsigned i = 0; i < views->len; i++)
+        print_view(&table, views->pdata[i]);
 }

@@ -70,3 +70,11 @@ Trail *trails_get(Trails *trails, const Sample *sample)
     g_hash_table_insert(trails->by_sample, (void *)sample, trail);
     return trail;
 }
+
+const Frame *trail_reminder(const Trail *trail)
+{
+    for (const Trail *own = trail; own->frame; own = own->caller)
+        if (own->frame->function->has_symbol && !frame_is_runtime(own->frame))
+            return own->frame;
+    return trail->frame;
+}

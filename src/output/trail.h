@@ -27,3 +27,6 @@ Trail *trails_get(Trails *trails, const Sample *sample);
 
 /* Whether two frames would be printed alike. */
 bool frames_read_alike(const Frame *a, const Frame *b);
+
+/* The innermost of the program's own frames, to stand for the whole; NULL if it has no frames. */
+const Frame *trail_reminder(const Trail *trail);

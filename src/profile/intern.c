@@ -2,7 +2,7 @@
 
 struct Interned {
     GStringChunk *strings;
-    GHashTable *functions, *stacks, *waits, *samples;
+    GHashTable *functions, *stacks, *objects, *waits, *samples;
     GPtrArray *locations;
 };
 
@@ -39,13 +39,20 @@ static gboolean stack_equal(const void *left, const void *right)
 static guint wait_hash(const void *key)
 {
     const Wait *wait = key;
-    return wait->kind;
+    return mix(mix(wait->kind, wait->object), wait->detail) * 31 + (guint)wait->holders[0].tid;
 }
 
 static gboolean wait_equal(const void *left, const void *right)
 {
     const Wait *a = left, *b = right;
-    return a->kind == b->kind && a->kernel_function == b->kernel_function;
+    bool equal = a->kind == b->kind && a->object == b->object && a->detail == b->detail &&
+                 a->kernel_function == b->kernel_function && a->flow == b->flow &&
+                 a->timed == b->timed && a->hopeless == b->hopeless && a->provoked == b->provoked &&
+                 a->holder_count == b->holder_count;
+    for (unsigned i = 0; equal && i < a->holder_count; i++)
+        equal = a->holders[i].pid == b->holders[i].pid && a->holders[i].tid == b->holders[i].tid &&
+                a->holders[i].program == b->holders[i].program;
+    return equal;
 }
 
 static guint sample_hash(const void *key)
@@ -59,7 +66,7 @@ static gboolean sample_equal(const void *left, const void *right)
     const Sample *a = left, *b = right;
     return a->thread_name == b->thread_name && a->program == b->program && a->state == b->state &&
            a->syscall == b->syscall && a->wait == b->wait && a->stack == b->stack &&
-           a->stack_end == b->stack_end;
+           a->stack_end == b->stack_end && a->polled_in_vain == b->polled_in_vain;
 }
 
 static void location_free(void *data)
@@ -76,6 +83,7 @@ Interned *interned_new(void)
         .strings = g_string_chunk_new(4096),
         .functions = g_hash_table_new_full(function_hash, function_equal, g_free, NULL),
         .stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL),
+        .objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .waits = g_hash_table_new_full(wait_hash, wait_equal, g_free, NULL),
         .samples = g_hash_table_new_full(sample_hash, sample_equal, g_free, NULL),
         .locations = g_ptr_array_new_with_free_func(location_free),
@@ -88,6 +96,7 @@ void interned_free(Interned *interned)
     g_string_chunk_free(interned->strings);
     g_hash_table_unref(interned->functions);
     g_hash_table_unref(interned->stacks);
+    g_hash_table_unref(interned->objects);
     g_hash_table_unref(interned->waits);
     g_hash_table_unref(interned->samples);
     g_ptr_array_unref(interned->locations);
@@ -126,8 +135,24 @@ const Stack *profile_stack(Profile *profile, const Location *location, const Sta
     return intern(profile->interned->stacks, &stack, sizeof stack);
 }
 
+WaitObject *profile_wait_object(Profile *profile, const char *identity, const char *name)
+{
+    WaitObject *object = g_hash_table_lookup(profile->interned->objects, identity);
+    if (!object) {
+        object = g_new(WaitObject, 1);
+        object->name = profile_string(profile, name);
+        g_hash_table_insert(profile->interned->objects, g_strdup(identity), object);
+    }
+    return object;
+}
+
 const Wait *profile_wait(Profile *profile, Wait wait)
 {
+    for (unsigned i = 0; i < MOST_HOLDERS; i++) {
+        wait.holders[i] = i < wait.holder_count ? wait.holders[i] : (Holder){0};
+        wait.holders[i].program = profile_string(profile, wait.holders[i].program);
+    }
+    wait.detail = profile_string(profile, wait.detail);
     wait.kernel_function = profile_string(profile, wait.kernel_function);
     return intern(profile->interned->waits, &wait, sizeof wait);
 }

@@ -140,6 +140,11 @@ const Sample *thread_sample_at(const Thread *thread, unsigned snapshot)
     return span ? span->sample : NULL;
 }
 
+bool sample_awaits_work(const Sample *sample)
+{
+    return sample->wait && wait_kind_is_for_work(sample->wait->kind);
+}
+
 GPtrArray *stack_frames(const Stack *stack)
 {
     GPtrArray *frames = g_ptr_array_new();

@@ -41,7 +41,8 @@ struct Location {
     uint64_t address;
     uint64_t module_address; /* as the module's own symbols count */
     UnwindMethod unwound_by;
-    GArray *frames; /* Frame, innermost first; at least one by the time a view runs */
+    const char *callee; /* the function of another module that a call here asks for; or NULL */
+    GArray *frames;     /* Frame, innermost first; at least one by the time a view runs */
 };
 
 /* Stacks share their outer parts. */
@@ -50,9 +51,39 @@ typedef struct Stack {
     const struct Stack *caller;
 } Stack;
 
+/* A lock, a file or the like. Two can share a name, and a lock gets its own after sampling. */
+typedef struct {
+    const char *name;
+} WaitObject;
+
+/* Who has a lock, or is being waited for, or is at the other end. It need not be in the profile. */
+typedef struct {
+    pid_t pid;
+    pid_t tid; /* 0 if it could be any of the process's threads */
+    const char *program;
+} Holder;
+
+enum {
+    MOST_HOLDERS = 8,
+};
+
+typedef enum {
+    FLOW_NONE,
+    FLOW_IN,
+    FLOW_OUT,
+} Flow;
+
 typedef struct {
     WaitKind kind;
-    const char *kernel_function; /* for a wait that no signal can end; otherwise NULL */
+    const WaitObject *object;    /* NULL if there is none, or it is not known */
+    const char *detail;          /* words that follow the object, such as "for 5 ms"; or NULL */
+    const char *kernel_function; /* for a wait that is in the kernel's hands; otherwise NULL */
+    Flow flow;                   /* the way that data would go, if it waits on one descriptor */
+    bool timed;                  /* a wait on a futex that has a deadline */
+    bool hopeless;               /* the lock can never be had, and `detail` says why */
+    bool provoked;               /* it began in the pause, which may have caused it */
+    unsigned holder_count;
+    Holder holders[MOST_HOLDERS];
 } Wait;
 
 /* What one thread was doing at one instant. */
@@ -64,6 +95,7 @@ typedef struct {
     const Wait *wait;    /* NULL unless it is blocked on something known */
     const Stack *stack;  /* NULL if it could not be read */
     StackEnd stack_end;
+    bool polled_in_vain; /* its system call would not wait, and found nothing to do */
 } Sample;
 
 /* Consecutive snapshots that found a thread doing the same thing. */
@@ -91,6 +123,7 @@ typedef struct {
     pid_t pid;
     const char *program;
     int64_t duration_ns;
+    bool was_launched;  /* by stackshot, so that its ID is of no use to a reader */
     bool target_ended;  /* before sampling would have */
     GArray *snapshots;  /* Snapshot, in time order */
     GPtrArray *threads; /* Thread, in order of appearance */
@@ -110,6 +143,9 @@ const Function *profile_function(Profile *profile, Function function);
 const Stack *profile_stack(Profile *profile, const Location *location, const Stack *caller);
 const Wait *profile_wait(Profile *profile, Wait wait);
 const Sample *profile_sample(Profile *profile, Sample sample);
+
+/* Returns the one object for `identity`, which is called `name` if it is new. */
+WaitObject *profile_wait_object(Profile *profile, const char *identity, const char *name);
 
 /* Adds a location with no frames yet: names can wait until sampling is over. */
 Location *profile_add_location(Profile *profile, uint64_t address, uint64_t module_address,
@@ -135,6 +171,8 @@ const Snapshot *profile_snapshot(const Profile *profile, unsigned index);
 int64_t profile_span_weight(const Profile *profile, const Span *span);
 /* What `thread` was doing in a snapshot; NULL if it did not exist then. */
 const Sample *thread_sample_at(const Thread *thread, unsigned snapshot);
+/* Whether it is waiting as a thread with nothing to do would. */
+bool sample_awaits_work(const Sample *sample);
 /* A new array of the stack's frames (const Frame), innermost first. `stack` may be NULL. */
 GPtrArray *stack_frames(const Stack *stack);
 /* The last part of the module's path; NULL for code that is in no file. */

@@ -48,23 +48,35 @@ const char *stack_end_reason(StackEnd end)
 
 static const struct {
     const char *name;
-    bool for_work;
+    enum {
+        HELD_UP,
+        LOCKED_OUT,
+        AWAITS_WORK,
+    } sort;
 } wait_kinds[] = {
-    [WAIT_MUTEX] = {"mutex", false},
-    [WAIT_RWLOCK] = {"rwlock", false},
-    [WAIT_CONDITION] = {"condition", true},
-    [WAIT_SEMAPHORE] = {"semaphore", true},
-    [WAIT_BARRIER] = {"barrier", false},
-    [WAIT_JOIN] = {"join", true},
-    [WAIT_FUTEX] = {"futex", true},
-    [WAIT_POLL] = {"poll", true},
-    [WAIT_ACCEPT] = {"accept", true},
-    [WAIT_SLEEP] = {"sleep", true},
-    [WAIT_SIGNAL] = {"signal", true},
-    [WAIT_CHILD] = {"child", true},
-    [WAIT_IO] = {"io", false},
-    [WAIT_KERNEL] = {"kernel", false},
-    [WAIT_FROZEN] = {"frozen", false},
+    [WAIT_MUTEX] = {"mutex", LOCKED_OUT},
+    [WAIT_RWLOCK] = {"rwlock", LOCKED_OUT},
+    [WAIT_STDIO] = {"stdio", LOCKED_OUT},
+    [WAIT_MALLOC] = {"malloc", LOCKED_OUT},
+    [WAIT_LOCK] = {"lock", LOCKED_OUT},
+    [WAIT_FILE_LOCK] = {"file_lock", LOCKED_OUT},
+    [WAIT_CONDITION] = {"condition", AWAITS_WORK},
+    [WAIT_SEMAPHORE] = {"semaphore", AWAITS_WORK},
+    [WAIT_JOIN] = {"join", AWAITS_WORK},
+    [WAIT_FUTEX] = {"futex", AWAITS_WORK},
+    [WAIT_POLL] = {"poll", AWAITS_WORK},
+    [WAIT_ACCEPT] = {"accept", AWAITS_WORK},
+    [WAIT_EVENT] = {"event", AWAITS_WORK},
+    [WAIT_SLEEP] = {"sleep", AWAITS_WORK},
+    [WAIT_SIGNAL] = {"signal", AWAITS_WORK},
+    [WAIT_CHILD] = {"child", AWAITS_WORK},
+    [WAIT_BARRIER] = {"barrier", HELD_UP},
+    [WAIT_FILE] = {"file", HELD_UP},
+    [WAIT_PIPE] = {"pipe", HELD_UP},
+    [WAIT_SOCKET] = {"socket", HELD_UP},
+    [WAIT_IO] = {"io", HELD_UP},
+    [WAIT_KERNEL] = {"kernel", HELD_UP},
+    [WAIT_FROZEN] = {"frozen", HELD_UP},
 };
 
 const char *wait_kind_name(WaitKind kind)
@@ -74,5 +86,10 @@ const char *wait_kind_name(WaitKind kind)
 
 bool wait_kind_is_for_work(WaitKind kind)
 {
-    return wait_kinds[kind].for_work;
+    return wait_kinds[kind].sort == AWAITS_WORK;
+}
+
+bool wait_kind_is_lock(WaitKind kind)
+{
+    return wait_kinds[kind].sort == LOCKED_OUT;
 }

@@ -40,6 +40,10 @@ typedef enum {
 typedef enum {
     WAIT_MUTEX,
     WAIT_RWLOCK,
+    WAIT_STDIO,
+    WAIT_MALLOC,
+    WAIT_LOCK, /* some other lock of a runtime's */
+    WAIT_FILE_LOCK,
     WAIT_CONDITION,
     WAIT_SEMAPHORE,
     WAIT_BARRIER,
@@ -47,10 +51,14 @@ typedef enum {
     WAIT_FUTEX,
     WAIT_POLL,
     WAIT_ACCEPT,
+    WAIT_EVENT, /* reading an eventfd, a timerfd or the like */
     WAIT_SLEEP,
     WAIT_SIGNAL,
     WAIT_CHILD,
-    WAIT_IO,
+    WAIT_FILE,
+    WAIT_PIPE,
+    WAIT_SOCKET,
+    WAIT_IO, /* on a descriptor that could not be told */
     WAIT_KERNEL,
     WAIT_FROZEN,
 } WaitKind;
@@ -64,3 +72,4 @@ const char *stack_end_reason(StackEnd end);
 const char *wait_kind_name(WaitKind kind);
 /* Whether this is how a thread with nothing to do waits, rather than one that is held up. */
 bool wait_kind_is_for_work(WaitKind kind);
+bool wait_kind_is_lock(WaitKind kind);

@@ -11,9 +11,11 @@ enum {
 
 struct Collector {
     Profile *profile;
+    Target *target;
     ModuleSet *modules;
     RuleCache *rules;
     Locations *locations;
+    Waits *waits;
     GArray *frames; /* RawFrame, reused for each stack */
     unsigned cut_transfers;
 };
@@ -22,16 +24,19 @@ struct Collector {
 typedef struct {
     Thread *thread;
     const Sample *sample;
+    Blockage blockage;
 } TaskRecord;
 
-Collector *collector_new(Profile *profile)
+Collector *collector_new(Profile *profile, Target *target)
 {
     Collector *collector = g_new(Collector, 1);
     *collector = (Collector){
         .profile = profile,
+        .target = target,
         .modules = module_set_new(),
         .rules = rule_cache_new(),
         .locations = locations_new(profile),
+        .waits = waits_new(profile, target),
         .frames = g_array_new(false, false, sizeof(RawFrame)),
     };
     return collector;
@@ -40,6 +45,7 @@ Collector *collector_new(Profile *profile)
 void collector_free(Collector *collector)
 {
     g_array_unref(collector->frames);
+    waits_free(collector->waits);
     locations_free(collector->locations);
     rule_cache_free(collector->rules);
     module_set_free(collector->modules);
@@ -73,13 +79,14 @@ static StackEnd unwind_task(Collector *collector, Tracer *tracer, Task *task)
     return unwind_stack(collector->rules, &input, collector->frames);
 }
 
-static const Sample *sample_task(Collector *collector, Tracer *tracer, Task *task)
+static void sample_task(Collector *collector, Tracer *tracer, Task *task, TaskRecord *record)
 {
     Sample sample = {
         .thread_name = task->name,
         .program = process_name(task->process),
         .state = task->state,
         .syscall = task->process->arch->syscall_name(task->call.number),
+        .polled_in_vain = task->polled_in_vain,
         .stack_end = unwind_task(collector, tracer, task),
     };
     g_autofree char *unnamed = NULL;
@@ -88,10 +95,23 @@ static const Sample *sample_task(Collector *collector, Tracer *tracer, Task *tas
         sample.syscall = unnamed;
     }
     sample.stack = locations_intern_stack(collector->locations, collector->frames);
-    sample.wait = wait_identify(collector->profile, task, collector->frames);
+    Waiter waiter = {task, address_space_of(collector, task->process), collector->frames,
+                     sample.stack};
+    record->blockage = waits_identify(collector->waits, &waiter);
+    sample.wait = record->blockage.wait;
     collector->cut_transfers += transfer_was_cut_short(task);
     task_consume(task);
-    return profile_sample(collector->profile, sample);
+    record->sample = profile_sample(collector->profile, sample);
+}
+
+static void update_wait(Collector *collector, Task *task, TaskRecord *record)
+{
+    waits_update(collector->waits, task, &record->blockage);
+    if (record->blockage.wait == record->sample->wait)
+        return;
+    Sample sample = *record->sample;
+    sample.wait = record->blockage.wait;
+    record->sample = profile_sample(collector->profile, sample);
 }
 
 static void add_task(Collector *collector, Tracer *tracer, Task *task)
@@ -100,7 +120,9 @@ static void add_task(Collector *collector, Tracer *tracer, Task *task)
         task->user_data = g_new0(TaskRecord, 1);
     TaskRecord *record = task->user_data;
     if (task->fresh)
-        record->sample = sample_task(collector, tracer, task);
+        sample_task(collector, tracer, task, record);
+    else if (record->sample)
+        update_wait(collector, task, record);
     if (!record->sample) /* born too late to be caught */
         return;
     if (!record->thread)
@@ -116,8 +138,9 @@ static void name_profile(Profile *profile, const Target *target)
         profile->program = profile_string(profile, name);
 }
 
-void collector_add_snapshot(Collector *collector, Target *target, Tracer *tracer, Snapshot snapshot)
+void collector_add_snapshot(Collector *collector, Tracer *tracer, Snapshot snapshot)
 {
+    const Target *target = collector->target;
     profile_add_snapshot(collector->profile, snapshot);
     name_profile(collector->profile, target);
     for (unsigned p = 0; p < target->processes->len; p++) {
@@ -136,11 +159,13 @@ static void note_skipped(Profile *profile, const GPtrArray *skipped)
         profile_add_note(profile, "Left out: %u more processes.", skipped->len - MOST_SKIP_NOTES);
 }
 
-void collector_finish(Collector *collector, Target *target)
+void collector_finish(Collector *collector)
 {
+    const Target *target = collector->target;
     Profile *profile = collector->profile;
     name_profile(profile, target);
     locations_name(collector->locations);
+    waits_name_locks(collector->waits);
     note_skipped(profile, target->skipped);
     if (collector->cut_transfers)
         profile_add_note(

@@ -6,17 +6,16 @@
 
 typedef struct Collector Collector;
 
-/* `profile` must outlive the result. */
-Collector *collector_new(Profile *profile);
+/* `profile` and `target` must outlive the result. */
+Collector *collector_new(Profile *profile, Target *target);
 void collector_free(Collector *collector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 
 /*
- * Adds `snapshot`, with a sample for every live task of `target`. Only tasks that have moved are
+ * Adds `snapshot`, with a sample for every live task. Only tasks that have moved are
  * unwound. It may use `tracer` to get a sleeper's registers, and so leave it spent.
  */
-void collector_add_snapshot(Collector *collector, Target *target, Tracer *tracer,
-                            Snapshot snapshot);
+void collector_add_snapshot(Collector *collector, Tracer *tracer, Snapshot snapshot);
 
 /* Completes the profile with names and lines. The target may be gone by now. */
-void collector_finish(Collector *collector, Target *target);
+void collector_finish(Collector *collector);

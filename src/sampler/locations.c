@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "symbols/demangle.h"
+#include "symbols/plt.h"
 #include "symbols/source_text.h"
 
 typedef struct {
@@ -94,6 +96,16 @@ static bool is_after_build(const Module *module, const char *source_path, time_t
     return !path_is_packaged(source_path) && edited > module_file(module)->status.st_mtime;
 }
 
+static const char *callee_of(Profile *profile, const RawFrame *raw)
+{
+    const ElfFile *file = module_file(raw->module);
+    const char *symbol = file && raw->unwound_by != UNWOUND_BY_REGISTERS
+                             ? plt_callee_name(file, raw->module_address + 1)
+                             : NULL;
+    g_autofree char *name = symbol ? readable_name(symbol) : NULL;
+    return profile_string(profile, name);
+}
+
 static void name_location(Profile *profile, SourceCache *sources, const Entry *entry)
 {
     const RawFrame *raw = &entry->raw;
@@ -102,6 +114,7 @@ static void name_location(Profile *profile, SourceCache *sources, const Entry *e
         profile_add_frame(profile, entry->location, frame);
         return;
     }
+    entry->location->callee = callee_of(profile, raw);
     const GArray *calls = module_describe(raw->module, raw->module_address);
     for (unsigned i = 0; i < calls->len; i++) {
         const SourceCall *call = &g_array_index(calls, SourceCall, i);

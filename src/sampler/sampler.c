@@ -56,7 +56,7 @@ Sampler *sampler_new(Target *target, const SamplerOptions *options)
         .priority = priority_get(),
         .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
     };
-    sampler->collector = collector_new(sampler->profile);
+    sampler->collector = collector_new(sampler->profile, target);
     return sampler;
 }
 
@@ -113,7 +113,7 @@ static void collect(Sampler *sampler, Tracer *tracer)
         .torn = sampler->capture.torn,
     };
     snapshot.weight_ns = schedule_close_slot(&sampler->schedule, snapshot.time_ns);
-    collector_add_snapshot(sampler->collector, sampler->target, tracer, snapshot);
+    collector_add_snapshot(sampler->collector, tracer, snapshot);
     schedule_note_cost(&sampler->schedule, clock_now() - sampler->woke_at, snapshot.pause_ns);
     g_atomic_int_inc(&sampler->progress);
     sampler->stage = STAGE_WAIT;
@@ -224,6 +224,6 @@ Profile *sampler_finish(Sampler *sampler)
     }
     note_rate(profile, &sampler->schedule);
     note_lateness(sampler);
-    collector_finish(sampler->collector, sampler->target);
+    collector_finish(sampler->collector);
     return g_steal_pointer(&sampler->profile);
 }

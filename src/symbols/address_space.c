@@ -8,6 +8,7 @@
 
 enum {
     LARGEST_VDSO = 1024 * 1024,
+    MOST_MAPPINGS_AFTER_CODE = 8,
 };
 
 #define DELETED_MARK " (deleted)"
@@ -148,4 +149,29 @@ Placement address_space_place(AddressSpace *space, uint64_t address)
         g_hash_table_insert(space->placements, (void *)mapping, placement);
     }
     return *placement;
+}
+
+static bool is_loaded(const ElfFile *file, uint64_t address)
+{
+    for (unsigned i = 0; file && i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+        if (address - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+/* A module's variables come after its code, and those that start as zeros are in no file. */
+Placement address_space_place_data(AddressSpace *space, uint64_t address)
+{
+    const GArray *mappings = space->process->map->mappings;
+    unsigned after = range_index_after(mappings, address);
+    for (unsigned back = 1; back <= MIN(after, (unsigned)MOST_MAPPINGS_AFTER_CODE); back++) {
+        const Mapping *mapping = &g_array_index(mappings, Mapping, after - back);
+        if (!mapping->executable || !mapping->header)
+            continue;
+        Placement code = address_space_place(space, mapping->start);
+        return is_loaded(module_file(code.module), address - code.bias) ? code : (Placement){0};
+    }
+    return (Placement){0};
 }

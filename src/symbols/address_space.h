@@ -24,3 +24,6 @@ void address_space_free(AddressSpace *space);
 
 /* Opens the module on first use, and rereads the process's map if the address is new to it. */
 Placement address_space_place(AddressSpace *space, uint64_t address);
+
+/* The same for a variable. The module is NULL for the heap, a stack and the like. */
+Placement address_space_place_data(AddressSpace *space, uint64_t address);

@@ -7,12 +7,14 @@
 
 enum {
     DEEPEST_NESTING = 256,
+    MOST_UNITS_FOR_A_VARIABLE = 200,
 };
 
 typedef struct {
     Dwarf_Die die;     /* has the ranges and the line table */
     Dwarf_Die entries; /* the same, or its other half in a .dwo file */
-    GArray *functions; /* FunctionRange; NULL until it is needed */
+    GArray *functions; /* DieRange; NULL until it is needed */
+    GArray *variables; /* the same, each with a range of one byte */
 } Unit;
 
 typedef struct {
@@ -23,10 +25,11 @@ typedef struct {
 typedef struct {
     Range range;
     Dwarf_Die die;
-} FunctionRange;
+} DieRange;
 
 struct DebugInfo {
     GPtrArray *units;
+    unsigned units_loaded_for_variables;
     GArray *unit_ranges;
     GHashTable *names; /* by the address of the entry, as finding one can take a long walk */
 };
@@ -50,6 +53,7 @@ static void unit_free(void *data)
 {
     Unit *unit = data;
     g_clear_pointer(&unit->functions, g_array_unref);
+    g_clear_pointer(&unit->variables, g_array_unref);
     g_free(unit);
 }
 
@@ -100,17 +104,36 @@ static bool may_hold_functions(int tag)
            tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
 
-static void index_functions(GArray *functions, Dwarf_Die *parent, int depth)
+static bool has_fixed_address(Dwarf_Die *variable, uint64_t *address)
 {
-    FunctionRange element;
+    Dwarf_Attribute location, indexed;
+    Dwarf_Op *operations;
+    size_t count;
+    if (!dwarf_attr(variable, DW_AT_location, &location) ||
+        dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
+        return false;
+    *address = operations->number;
+    if (operations->atom == DW_OP_addrx || operations->atom == DW_OP_GNU_addr_index)
+        return dwarf_getlocation_attr(&location, operations, &indexed) == 0 &&
+               dwarf_formaddr(&indexed, address) == 0;
+    return operations->atom == DW_OP_addr;
+}
+
+static void index_entries(Unit *unit, Dwarf_Die *parent, int depth)
+{
+    DieRange element;
     if (depth > DEEPEST_NESTING || dwarf_child(parent, &element.die) != 0)
         return;
     do {
         int tag = dwarf_tag(&element.die);
         if (tag == DW_TAG_subprogram)
-            index_ranges(functions, &element.die, &element.range);
+            index_ranges(unit->functions, &element.die, &element.range);
+        if (tag == DW_TAG_variable && has_fixed_address(&element.die, &element.range.start)) {
+            element.range.end = element.range.start + 1;
+            g_array_append_val(unit->variables, element);
+        }
         if (may_hold_functions(tag))
-            index_functions(functions, &element.die, depth + 1);
+            index_entries(unit, &element.die, depth + 1);
     } while (dwarf_siblingof(&element.die, &element.die) == 0);
 }
 
@@ -121,8 +144,10 @@ static void load_unit(Unit *unit)
     if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
         type == DW_UT_skeleton && split.addr)
         unit->entries = split;
-    unit->functions = g_array_new(false, false, sizeof(FunctionRange));
-    index_functions(unit->functions, &unit->entries, 0);
+    unit->functions = g_array_new(false, false, sizeof(DieRange));
+    unit->variables = g_array_new(false, false, sizeof(DieRange));
+    index_entries(unit, &unit->entries, 0);
+    range_index_sort(unit->variables);
     range_index_sort(unit->functions);
 }
 
@@ -200,7 +225,7 @@ void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls)
         load_unit(unit);
 
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(Dwarf_Die));
-    FunctionRange *function = range_index_find(unit->functions, address);
+    DieRange *function = range_index_find(unit->functions, address);
     if (function) {
         g_array_append_val(chain, function->die);
         find_inlined_calls(&function->die, address, chain, 0);
@@ -218,4 +243,30 @@ void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls)
     if (function)
         name_call(info, &function->die, &call);
     g_array_append_val(calls, call);
+}
+
+static bool find_variable_in(const Unit *unit, uint64_t address, Dwarf_Die *die)
+{
+    const DieRange *found = unit->variables ? range_index_find(unit->variables, address) : NULL;
+    if (found)
+        *die = found->die;
+    return found != NULL;
+}
+
+/* Nothing says which unit has it, but it is most often one whose code was on a stack. */
+bool debug_info_find_variable(DebugInfo *info, uint64_t address, Dwarf_Die *die)
+{
+    for (unsigned i = 0; i < info->units->len; i++)
+        if (find_variable_in(info->units->pdata[i], address, die))
+            return true;
+    for (unsigned i = 0; i < info->units->len; i++) {
+        Unit *unit = info->units->pdata[i];
+        if (unit->variables || info->units_loaded_for_variables == MOST_UNITS_FOR_A_VARIABLE)
+            continue;
+        info->units_loaded_for_variables++;
+        load_unit(unit);
+        if (find_variable_in(unit, address, die))
+            return true;
+    }
+    return false;
 }

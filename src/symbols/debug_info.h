@@ -32,3 +32,6 @@ void debug_info_free(DebugInfo *info);
  * holds them. Appends nothing if the address is not covered.
  */
 void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls);
+
+/* Finds the variable that starts at `address`. In a large program it may give up. */
+bool debug_info_find_variable(DebugInfo *info, uint64_t address, Dwarf_Die *die);

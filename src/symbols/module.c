@@ -16,7 +16,7 @@ struct Module {
     bool sought_debug_file, opened_dwarf;
     ElfFile *debug_file;
     Dwarf *dwarf;
-    SymbolTable *symbols;
+    SymbolTable *symbols, *variables;
     DebugInfo *debug_info;
 };
 
@@ -36,6 +36,7 @@ void module_free(Module *module)
     g_hash_table_unref(module->descriptions);
     g_clear_pointer(&module->debug_info, debug_info_free);
     g_clear_pointer(&module->symbols, symbol_table_free);
+    g_clear_pointer(&module->variables, symbol_table_free);
     g_clear_pointer(&module->eh_frame, dwarf_cfi_end);
     g_clear_pointer(&module->dwarf, dwarf_end);
     g_clear_pointer(&module->debug_file, elf_file_free);
@@ -102,14 +103,31 @@ Dwarf_Frame *module_frame_at(Module *module, uint64_t address)
     return debug_frame && dwarf_cfi_addrframe(debug_frame, address, &frame) == 0 ? frame : NULL;
 }
 
-static const SymbolTable *load_symbols(Module *module)
+static const SymbolTable *load_table(Module *module, SymbolTable **table, SymbolSort sort)
 {
-    if (!module->symbols) {
+    if (!*table) {
         best_file(module);
         const ElfFile *files[] = {module->file, module->debug_file, NULL};
-        module->symbols = symbol_table_new(files);
+        *table = symbol_table_new(files, sort);
     }
-    return module->symbols;
+    return *table;
+}
+
+static const SymbolTable *load_symbols(Module *module)
+{
+    return load_table(module, &module->symbols, FUNCTION_SYMBOLS);
+}
+
+const SymbolTable *module_variables(Module *module)
+{
+    return load_table(module, &module->variables, VARIABLE_SYMBOLS);
+}
+
+DebugInfo *module_debug_info(Module *module)
+{
+    if (!module->debug_info && open_dwarf(module))
+        module->debug_info = debug_info_new(module->dwarf);
+    return module->debug_info;
 }
 
 /* The index knows only where functions start: code without unwind tables may lie between them. */
@@ -175,10 +193,8 @@ const GArray *module_describe(Module *module, uint64_t address)
     GArray *calls = g_hash_table_lookup(module->descriptions, GSIZE_TO_POINTER(address));
     if (calls)
         return calls;
-    if (!module->debug_info && open_dwarf(module))
-        module->debug_info = debug_info_new(module->dwarf);
     calls = source_calls_new();
-    if (module->debug_info)
+    if (module_debug_info(module))
         debug_info_describe(module->debug_info, address, calls);
     if (calls->len == 0)
         g_array_set_size(calls, 1);

@@ -29,6 +29,12 @@ Dwarf_Frame *module_frame_at(Module *module, uint64_t address);
 /* The symbol of the function that holds `address`; NULL if there is none. */
 const Symbol *module_symbol_at(Module *module, uint64_t address);
 
+/* The symbols of its global and static variables. */
+const SymbolTable *module_variables(Module *module);
+
+/* Loads its DWARF, which can be slow; NULL if it has none. */
+DebugInfo *module_debug_info(Module *module);
+
 /* The function that `address` is in, or that it follows. Empty if there is no telling. */
 Code module_function_code(Module *module, uint64_t address);
 

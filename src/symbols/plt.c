@@ -4,6 +4,7 @@
 
 enum {
     USUAL_STUB_SIZE = 16,
+    CALL_THROUGH_SLOT_SIZE = 6,
 };
 
 static bool find_section(const ElfFile *file, uint64_t address, GElf_Shdr *header)
@@ -44,7 +45,8 @@ static const char *slot_function(const ElfFile *file, const SymbolTable *symbols
         if (GELF_R_SYM(relocation.r_info))
             return dynamic_symbol_name(file, GELF_R_SYM(relocation.r_info));
         /* One that is chosen at start-up has its chooser's address instead. */
-        const Symbol *chooser = symbol_table_find_start(symbols, (uint64_t)relocation.r_addend);
+        const Symbol *chooser =
+            symbols ? symbol_table_find_start(symbols, (uint64_t)relocation.r_addend) : NULL;
         return chooser ? chooser->name : NULL;
     }
     return NULL;
@@ -61,14 +63,26 @@ static uint64_t find_slot(const ElfFile *file, uint64_t address)
     return code.size ? file->arch->stub_slot(code) : 0;
 }
 
+static const char *slot_name(const ElfFile *file, const SymbolTable *symbols, uint64_t slot)
+{
+    const char *function = slot ? slot_function(file, symbols, ".rela.plt", slot) : NULL;
+    return slot && !function ? slot_function(file, symbols, ".rela.dyn", slot) : function;
+}
+
 char *plt_stub_name(const ElfFile *file, const SymbolTable *symbols, uint64_t address)
 {
-    uint64_t slot = find_slot(file, address);
-    const char *function = slot ? slot_function(file, symbols, ".rela.plt", slot) : NULL;
-    if (slot && !function)
-        function = slot_function(file, symbols, ".rela.dyn", slot);
+    const char *function = slot_name(file, symbols, find_slot(file, address));
     if (!function)
         return g_strdup("<plt>");
     g_autofree char *name = readable_name(function);
     return g_strconcat(name, "@plt", NULL);
+}
+
+const char *plt_callee_name(const ElfFile *file, uint64_t return_address)
+{
+    Code call = elf_file_bytes(file, return_address - CALL_THROUGH_SLOT_SIZE, return_address);
+    uint64_t callee;
+    if (!file->arch || !call.size || !file->arch->ends_with_call(call, &callee))
+        return NULL;
+    return slot_name(file, NULL, callee ? find_slot(file, callee) : file->arch->stub_slot(call));
 }

@@ -22,14 +22,20 @@ static bool is_code(Elf *elf, const GElf_Sym *symbol)
             section.sh_flags & SHF_EXECINSTR);
 }
 
-static bool add_section(GArray *symbols, const ElfFile *file, const char *section_name)
+static bool is_variable(const GElf_Sym *symbol)
+{
+    return symbol->st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
+}
+
+static bool add_section(GArray *symbols, SymbolSort sort, const ElfFile *file,
+                        const char *section_name)
 {
     GElf_Shdr header;
     Elf_Scn *section = elf_file_section(file, section_name, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     GElf_Sym entry;
     for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
-        if (!is_code(file->elf, &entry))
+        if (sort == FUNCTION_SYMBOLS ? !is_code(file->elf, &entry) : !is_variable(&entry))
             continue;
         Symbol symbol = {
             .range = {entry.st_value, entry.st_value + entry.st_size},
@@ -42,13 +48,13 @@ static bool add_section(GArray *symbols, const ElfFile *file, const char *sectio
     return data != NULL;
 }
 
-SymbolTable *symbol_table_new(const ElfFile *const *files)
+SymbolTable *symbol_table_new(const ElfFile *const *files, SymbolSort sort)
 {
     SymbolTable *table = g_new(SymbolTable, 1);
     table->symbols = g_array_new(false, false, sizeof(Symbol));
     for (; *files; files++)
-        if (!add_section(table->symbols, *files, ".symtab"))
-            add_section(table->symbols, *files, ".dynsym");
+        if (!add_section(table->symbols, sort, *files, ".symtab"))
+            add_section(table->symbols, sort, *files, ".dynsym");
     range_index_sort(table->symbols);
     return table;
 }
@@ -91,4 +97,15 @@ const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address)
     const Symbol *found = range_index_find(table->symbols, address);
     const Symbol *plainest = found ? symbol_table_find_start(table, found->range.start) : NULL;
     return plainest && address < plainest->range.end ? plainest : found;
+}
+
+const Symbol *symbol_table_find_name(const SymbolTable *table, const char *name)
+{
+    size_t length = strlen(name);
+    for (unsigned i = 0; i < table->symbols->len; i++) {
+        const Symbol *symbol = &g_array_index(table->symbols, Symbol, i);
+        if (strncmp(symbol->name, name, length) == 0 && strcspn(symbol->name, "@") == length)
+            return symbol;
+    }
+    return NULL;
 }

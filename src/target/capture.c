@@ -1,6 +1,7 @@
 #include "target/capture.h"
 
 #include "target/clock.h"
+#include "target/lock_words.h"
 #include "target/pause.h"
 #include "target/syscalls.h"
 
@@ -34,6 +35,7 @@ typedef struct {
     Target *target;
     GPtrArray *restless, *quiet, *dormant; /* Task */
     GPtrArray *to_stop;
+    GPtrArray *lock_waiters; /* of the quiet and dormant */
     Pause pause;
 } Attempt;
 
@@ -43,6 +45,7 @@ static void attempt_clear(Attempt *attempt)
     g_ptr_array_unref(attempt->quiet);
     g_ptr_array_unref(attempt->dormant);
     g_ptr_array_unref(attempt->to_stop);
+    g_ptr_array_unref(attempt->lock_waiters);
     pause_clear(&attempt->pause);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Attempt, attempt_clear)
@@ -70,10 +73,12 @@ static void sort_tasks(const Capturer *capturer, Attempt *attempt)
         const Process *process = processes->pdata[p];
         for (unsigned t = 0; t < process->tasks->len; t++) {
             Task *task = process->tasks->pdata[t];
-            g_ptr_array_add(task->dormant                   ? attempt->dormant
-                            : is_quiet(capturer, task, now) ? attempt->quiet
-                                                            : attempt->restless,
-                            task);
+            GPtrArray *list = task->dormant                   ? attempt->dormant
+                              : is_quiet(capturer, task, now) ? attempt->quiet
+                                                              : attempt->restless;
+            g_ptr_array_add(list, task);
+            if (list != attempt->restless && task->lock.address)
+                g_ptr_array_add(attempt->lock_waiters, task);
         }
     }
 }
@@ -88,6 +93,10 @@ static bool can_wake_unnoticed(const Task *task)
 static bool should_wake(const Attempt *attempt, const Task *task, unsigned round, bool moved)
 {
     if (task->state == THREAD_DISK || task->process->has_other_tracer)
+        return false;
+    /* A frozen thread has to run to be frozen again, and its cgroup would say that it had thawed.
+     */
+    if (attempt->mode == STOP_ALL && process_is_frozen(task->process))
         return false;
     /* Waking it again and again would put off its timeout for ever. */
     if (attempt->mode == STOP_ALL)
@@ -117,8 +126,12 @@ static bool check_round(Attempt *attempt, unsigned round)
 {
     bool all_still = true;
     g_ptr_array_set_size(attempt->to_stop, 0);
-    if (round > 0)
+    if (round > 0) {
+        /* These belong to the instant if nothing turns out to have moved. */
+        lock_words_read(attempt->lock_waiters);
+        lock_words_read(attempt->restless);
         add_new_tasks(attempt);
+    }
     for (unsigned i = 0; i < attempt->restless->len; i++) {
         Task *task = attempt->restless->pdata[i];
         if (task->status != TASK_MOVING && task->status != TASK_AT_REST)
@@ -126,6 +139,7 @@ static bool check_round(Attempt *attempt, unsigned round)
         bool moved = !task_is_still(task);
         if (moved)
             task_glance(task);
+        task->blocked_in_pause |= moved && attempt->pause.began;
         all_still &= !moved;
         if (task->status == TASK_MOVING ||
             (task->status == TASK_AT_REST && should_wake(attempt, task, round, moved)))
@@ -188,6 +202,7 @@ CaptureResult capture_take(Capturer *capturer, Tracer *tracer, Target *target, C
         .quiet = g_ptr_array_new(),
         .dormant = g_ptr_array_new(),
         .to_stop = g_ptr_array_new(),
+        .lock_waiters = g_ptr_array_new(),
     };
     pause_init(&attempt.pause, tracer, capturer->failures == MOST_FAILURES);
     sort_tasks(capturer, &attempt);

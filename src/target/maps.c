@@ -30,6 +30,7 @@ static bool parse_mapping(char *line, Mapping *mapping)
         return false;
     mapping->readable = line[0] == 'r';
     mapping->executable = line[2] == 'x';
+    mapping->shared = line[3] == 's';
     line += 5;
     mapping->offset = take_number(&line, 16);
     unsigned major = (unsigned)take_number(&line, 16);

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t start, end; /* first, as in a Range */
     uint64_t offset;
     uint64_t device, inode;
-    bool readable, executable;
+    bool readable, executable, shared;
     const char *path; /* as the kernel shows it: "" if anonymous, or a name such as "[stack]" */
     /* For code from a file: where the file's first bytes are mapped, and what they were. */
     uint64_t header_address;

@@ -6,9 +6,10 @@
 /* How long the stopped threads wait for the next one to stop, and at most for all of them. */
 #define PATIENCE_NS NS_PER_MS
 #define LONGEST_WAIT_NS (20 * NS_PER_MS)
-/* How long stackshot alone waits for a thread that is busy in the kernel or has no processor. */
+/* The same for stackshot alone, when a thread is busy in the kernel or has no processor. */
 #define STRAGGLER_WAIT_NS (250 * NS_PER_MS)
-/* The same for one in an uninterruptible sleep. Most are brief, and a stop mends its call. */
+#define LONGEST_STRAGGLER_WAIT_NS (5 * NS_PER_SECOND)
+/* And for one in an uninterruptible sleep. Most are brief, and a stop mends its call. */
 #define SLEEPER_WAIT_NS (5 * NS_PER_MS)
 
 void pause_init(Pause *pause, Tracer *tracer, bool is_last_attempt)
@@ -67,6 +68,7 @@ void pause_add(Pause *pause, const GPtrArray *tasks)
     for (unsigned i = 0; i < tasks->len; i++) {
         Task *task = tasks->pdata[i];
         task->caught_asleep = task->status == TASK_AT_REST;
+        task->blocked_in_pause |= !task->caught_asleep;
         task->status = TASK_CAUGHT;
         task->tracee.arch = task->process->arch;
         tracer_attach(pause->tracer, &task->tracee);
@@ -117,13 +119,16 @@ static bool is_any_lost(const Pause *pause)
 
 static void collect_stragglers(Pause *pause)
 {
-    int64_t start = clock_now();
-    for (;;) {
-        unsigned awaited = collect(pause);
+    int64_t start = clock_now(), last_stop = start;
+    for (unsigned before = G_MAXUINT, awaited;; before = awaited) {
+        awaited = collect(pause);
         release_stopped(pause);
         int64_t now = clock_now();
+        if (awaited < before)
+            last_stop = now;
         bool gives_up_on_sleepers = is_any_lost(pause) || now >= start + SLEEPER_WAIT_NS;
-        if (awaited == 0 || now >= start + STRAGGLER_WAIT_NS ||
+        if (awaited == 0 ||
+            now >= MIN(last_stop + STRAGGLER_WAIT_NS, start + LONGEST_STRAGGLER_WAIT_NS) ||
             (gives_up_on_sleepers && !is_any_straggler_awake(pause)))
             return;
         tracer_wait(pause->tracer, now + PATIENCE_NS);

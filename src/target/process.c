@@ -22,8 +22,11 @@ static Task *task_at(const Process *process, unsigned index)
 
 static void add_task(Process *process, pid_t tid)
 {
-    if (g_hash_table_add(process->tids, GINT_TO_POINTER(tid)))
-        g_ptr_array_add(process->tasks, task_new(process, tid));
+    if (g_hash_table_contains(process->tids, GINT_TO_POINTER(tid)))
+        return;
+    Task *task = task_new(process, tid);
+    g_hash_table_insert(process->tids, GINT_TO_POINTER(tid), task);
+    g_ptr_array_add(process->tasks, task);
 }
 
 static void release_task_dir(const Process *process, int fd)
@@ -86,6 +89,20 @@ pid_t process_live_tid(const Process *process)
         if (task_is_alive(task_at(process, i)))
             return task_at(process, i)->tid;
     return 0;
+}
+
+Task *process_find_task(const Process *process, pid_t inner_tid)
+{
+    if (process->namespace_depth == 0)
+        return g_hash_table_lookup(process->tids, GINT_TO_POINTER(inner_tid));
+    for (unsigned i = 0; i < process->tasks->len; i++) {
+        Task *task = task_at(process, i);
+        if (!task->inner_tid)
+            task->inner_tid = procfs_inner_id(task->tid, "NSpid", process->namespace_depth);
+        if (task->inner_tid == inner_tid)
+            return task;
+    }
+    return NULL;
 }
 
 /* Returns false if the map has no ELF image to tell by, as in the middle of an exec. */
@@ -152,6 +169,7 @@ Process *process_new(pid_t pid, GError **error)
         .lacks_schedstat = kernel_lacks_schedstat(),
         .tids = g_hash_table_new(NULL, NULL),
     };
+    process->namespace_depth = procfs_namespace_depth(pid);
     add_task(process, pid);
     int task_dir = acquire_task_dir(process);
     list_tasks(process, task_dir);

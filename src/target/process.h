@@ -12,7 +12,8 @@ struct Process {
     MemoryMap *map;
     unsigned map_version; /* rises whenever `map` is replaced */
     FileView *files;
-    bool hides_sleepers; /* /proc would not say where they are, so they had to be woken */
+    unsigned namespace_depth; /* how far its PID namespace is below ours */
+    bool hides_sleepers;      /* /proc would not say where they are, so they had to be woken */
 
     /* For whoever reads the capture. */
     void *user_data;
@@ -36,6 +37,9 @@ void process_free(Process *process);
 const char *process_name(const Process *process);
 /* A thread through which the process can be reached, or 0 if it has ended. */
 pid_t process_live_tid(const Process *process);
+
+/* The task that the process itself knows by this ID, alive or not; NULL if there is none. */
+Task *process_find_task(const Process *process, pid_t inner_tid);
 
 /* Adds a task, not yet looked at, for each new thread. Returns how many. */
 unsigned process_find_new_tasks(Process *process);

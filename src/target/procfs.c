@@ -130,3 +130,23 @@ void procfs_parse_numbers(const char *text, GArray *numbers)
         g_array_append_val(numbers, number);
     }
 }
+
+static GArray *read_inner_ids(pid_t tid, const char *key)
+{
+    GArray *ids = g_array_new(false, false, sizeof(unsigned));
+    g_autofree char *status = procfs_read("/proc/%d/status", tid);
+    procfs_parse_numbers(procfs_field(status, key), ids);
+    return ids;
+}
+
+unsigned procfs_namespace_depth(pid_t tid)
+{
+    g_autoptr(GArray) ids = read_inner_ids(tid, "NSpid");
+    return MAX(ids->len, 1U) - 1;
+}
+
+pid_t procfs_inner_id(pid_t tid, const char *key, unsigned depth)
+{
+    g_autoptr(GArray) ids = read_inner_ids(tid, key);
+    return depth < ids->len ? (pid_t)g_array_index(ids, unsigned, depth) : 0;
+}

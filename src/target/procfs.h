@@ -10,6 +10,7 @@
 enum {
     TASK_FLAG_EXITING = 0x4,
     TASK_FLAG_IO_WORKER = 0x10,
+    TASK_FLAG_FORKED_WITHOUT_EXEC = 0x40,
     TASK_FLAG_USER_WORKER = 0x4000,
     TASK_FLAG_KERNEL_THREAD = 0x200000,
     TASK_NAME_SIZE = 64,
@@ -57,3 +58,8 @@ const char *procfs_field(const char *text, const char *key);
 int64_t procfs_number(const char *text, const char *key);
 /* Appends the whitespace-separated numbers on the first line of `text` to `numbers` (unsigned). */
 void procfs_parse_numbers(const char *text, GArray *numbers);
+
+/* How many PID namespaces the thread's own is below ours. */
+unsigned procfs_namespace_depth(pid_t tid);
+/* Its "NSpid" or "NSpgid" as seen from the namespace at `depth`; 0 if it has none there. */
+pid_t procfs_inner_id(pid_t tid, const char *key, unsigned depth);

@@ -1,10 +1,7 @@
 #include "target/syscalls.h"
 
+#include <errno.h>
 #include <glib.h>
-
-enum {
-    NEVER_ENDLESS = -1
-};
 
 static const char *const resumed_by_the_kernel[] = {
     "clock_nanosleep",
@@ -39,19 +36,28 @@ static const char *const transfers[] = {
 };
 
 /* The calls that signal(7) lists as interrupted by a stop. */
-typedef struct {
-    const char *name;
-    int timeout_argument;
-    bool in_milliseconds; /* negative means no limit; otherwise a pointer, and NULL means that */
-} Interruptible;
-
-static const Interruptible interruptibles[] = {
-    {"epoll_wait", 3, true},           {"epoll_pwait", 3, true},
-    {"epoll_pwait2", 3, false},        {"rt_sigtimedwait", 2, false},
-    {"semtimedop", 3, false},          {"semop", NEVER_ENDLESS, false},
-    {"accept", NEVER_ENDLESS, false},  {"accept4", NEVER_ENDLESS, false},
-    {"connect", NEVER_ENDLESS, false},
+static const char *const interrupted_by_stops[] = {
+    "epoll_wait", "epoll_pwait", "epoll_pwait2", "rt_sigtimedwait", "semtimedop",
+    "semop",      "accept",      "accept4",      "connect",         NULL,
 };
+
+/* When these return 0, they have done nothing. */
+static const char *const idle_at_zero[] = {"sched_yield", "wait4", NULL};
+
+static const struct {
+    const char *name;
+    unsigned argument;
+    bool in_milliseconds;
+} timeouts[] = {
+    {"poll", 2, true},          {"ppoll", 2, false},           {"select", 4, false},
+    {"pselect6", 4, false},     {"epoll_wait", 3, true},       {"epoll_pwait", 3, true},
+    {"epoll_pwait2", 3, false}, {"rt_sigtimedwait", 2, false}, {"semtimedop", 3, false},
+};
+
+bool syscall_is(const Arch *arch, const Syscall *call, const char *name)
+{
+    return g_strcmp0(arch->syscall_name(call->number), name) == 0;
+}
 
 static bool is_listed(const char *const *names, const Arch *arch, const Syscall *call)
 {
@@ -59,13 +65,15 @@ static bool is_listed(const char *const *names, const Arch *arch, const Syscall 
     return name && g_strv_contains(names, name);
 }
 
-static const Interruptible *find_interruptible(const Arch *arch, const Syscall *call)
+bool syscall_timeout(const Arch *arch, const Syscall *call, Timeout *timeout)
 {
-    const char *name = arch->syscall_name(call->number);
-    for (size_t i = 0; name && i < G_N_ELEMENTS(interruptibles); i++)
-        if (g_str_equal(interruptibles[i].name, name))
-            return &interruptibles[i];
-    return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(timeouts); i++) {
+        if (syscall_is(arch, call, timeouts[i].name)) {
+            *timeout = (Timeout){call->args[timeouts[i].argument], timeouts[i].in_milliseconds};
+            return true;
+        }
+    }
+    return false;
 }
 
 bool syscall_resumes_exactly(const Arch *arch, const Syscall *call)
@@ -73,11 +81,9 @@ bool syscall_resumes_exactly(const Arch *arch, const Syscall *call)
     if (is_listed(resumed_by_the_kernel, arch, call))
         return true;
     /* A restart begins the timeout afresh, which matters only if there is one. */
-    const Interruptible *interruptible = find_interruptible(arch, call);
-    if (!interruptible || interruptible->timeout_argument == NEVER_ENDLESS)
-        return false;
-    uint64_t timeout = call->args[interruptible->timeout_argument];
-    return interruptible->in_milliseconds ? (int32_t)timeout < 0 : timeout == 0;
+    Timeout timeout;
+    return syscall_timeout(arch, call, &timeout) &&
+           (timeout.in_milliseconds ? (int32_t)timeout.value < 0 : timeout.value == 0);
 }
 
 bool syscall_may_be_cut_short(const Arch *arch, const Syscall *call)
@@ -93,5 +99,11 @@ bool syscall_changes_if_woken(const Arch *arch, const Syscall *call)
 
 bool syscall_needs_restart(const Arch *arch, const Syscall *call)
 {
-    return find_interruptible(arch, call) || is_listed(transfers, arch, call);
+    return is_listed(interrupted_by_stops, arch, call) || is_listed(transfers, arch, call);
+}
+
+bool syscall_was_in_vain(const Arch *arch, const Syscall *call, long result)
+{
+    return result == -EAGAIN ? syscall_needs_restart(arch, call)
+                             : result == 0 && is_listed(idle_at_zero, arch, call);
 }

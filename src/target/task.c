@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "target/clock.h"
+#include "target/lock_words.h"
 #include "target/memory.h"
 #include "target/process.h"
 #include "target/syscalls.h"
@@ -144,6 +145,15 @@ static void copy_stack(Task *task)
     }
 }
 
+bool task_read_memory(const Task *task, uint64_t address, void *buffer, size_t size)
+{
+    uint64_t offset = address - task->stack.address;
+    if (offset >= task->stack.size || size > task->stack.size - offset)
+        return memory_read(task->tid, address, buffer, size) == size;
+    memcpy(buffer, task->stack.bytes + offset, size);
+    return true;
+}
+
 /* After any stop, poll and the sleeps go on under the name restart_syscall. */
 static long original_call_number(const Task *task, const Syscall *call, const Registers *registers)
 {
@@ -165,6 +175,9 @@ static void record(Task *task, const Syscall *call, const Registers *registers)
     long number = original_call_number(task, call, registers);
     task->call = *call;
     task->call.number = number;
+    task->call_was_resumed = number != call->number;
+    task->polled_in_vain = false;
+    task->lock = (LockWords){.address = lock_words_address(task->process->arch, &task->call)};
     task->registers = *registers;
     task->unreadable = STACK_COMPLETE;
     task->fresh = true;
@@ -182,6 +195,8 @@ void task_record_failure(Task *task, StackEnd why)
     task_consume(task);
     task->call.number = NO_SYSCALL;
     task->registers.known = 0;
+    task->lock = (LockWords){0};
+    task->polled_in_vain = false;
     task->unreadable = why;
     task->fresh = true;
 }
@@ -213,6 +228,30 @@ static bool is_back_in_same_sleep(const Task *task)
            memcmp(print, waking->stack_print, sizeof print) == 0;
 }
 
+static bool has_zero_timeout(const Task *task)
+{
+    Timeout timeout;
+    if (!syscall_timeout(task->process->arch, &task->call, &timeout))
+        return false;
+    uint64_t time[2];
+    return timeout.in_milliseconds
+               ? (int32_t)timeout.value == 0
+               : timeout.value && task_read_memory(task, timeout.value, time, sizeof time) &&
+                     !time[0] && !time[1];
+}
+
+/* A stop makes even a poll that would not have waited look as if it had been woken. */
+static void record_polling(Task *task)
+{
+    const Tracee *tracee = &task->tracee;
+    bool found_nothing = tracee->was_blocked || tracee->result == 0;
+    task->polled_in_vain = !task->caught_asleep && !tracee->job_stopped &&
+                           (syscall_was_in_vain(tracee->arch, &task->call, tracee->result) ||
+                            (found_nothing && has_zero_timeout(task)));
+    if (task->polled_in_vain)
+        task->state = THREAD_RUNNING;
+}
+
 void task_record_stop(Task *task)
 {
     const Tracee *tracee = &task->tracee;
@@ -224,6 +263,8 @@ void task_record_stop(Task *task)
                                                      : THREAD_RUNNING;
     task->may_have_forked = true;
     record(task, &tracee->call, &tracee->registers);
+    record_polling(task);
+    task->call_was_resumed = true;
     if (tracee->was_blocked && !syscall_resumes_exactly(tracee->arch, &task->call))
         task_record_waking(task);
 }
@@ -270,6 +311,7 @@ static void record_sleeper(Task *task, Position position, const Syscall *call,
         task_record_failure(task, STACK_NOT_STOPPED);
     else
         return;
+    task->call_was_resumed |= task->woken_in_this_sleep;
     task->status = TASK_AT_REST;
 }
 
@@ -277,6 +319,7 @@ static void record_sleeper(Task *task, Position position, const Syscall *call,
 static void look(Task *task, bool refresh_name)
 {
     task->looks++;
+    task->blocked_in_pause = false;
     task->may_have_forked = true;
     task->still_since = clock_now();
     task->status = read_stamp(task, &task->stamp) ? TASK_MOVING : TASK_GONE;
@@ -309,6 +352,11 @@ void task_consume(Task *task)
     g_free(task->stack.bytes);
     task->stack = (StackCopy){0};
     task->fresh = false;
+}
+
+bool task_is_in_same_sleep(Task *task)
+{
+    return task->status == TASK_CAUGHT ? task->caught_asleep : task_is_still(task);
 }
 
 char *task_kernel_function(Task *task)

@@ -26,6 +26,13 @@ typedef struct {
     uint8_t *bytes;
 } StackCopy;
 
+/* The memory at a futex that may be a lock, where an owner would be written. */
+typedef struct {
+    uint64_t address; /* 0 unless the thread sleeps on such a futex */
+    bool known;       /* `words` were read at the instant */
+    uint32_t words[5];
+} LockWords;
+
 /* What the scheduler has counted. It changes whenever the thread gets a processor. */
 typedef struct {
     uint64_t runs, cpu_ns;
@@ -50,8 +57,12 @@ typedef struct {
     Syscall call;
     Registers registers;
     StackCopy stack;
-    StackEnd unreadable; /* why there are no registers; STACK_COMPLETE if there are */
-    bool fresh;          /* seen anew since task_consume */
+    LockWords lock;
+    bool polled_in_vain;   /* its system call would not wait, and found nothing to do */
+    bool blocked_in_pause; /* it fell asleep while other threads were held */
+    bool call_was_resumed; /* after a stop, so the kernel may have rewritten its timeout */
+    StackEnd unreadable;   /* why there are no registers; STACK_COMPLETE if there are */
+    bool fresh;            /* seen anew since task_consume */
 
     /* For whoever reads the capture; freed with g_free. */
     void *user_data;
@@ -59,6 +70,7 @@ typedef struct {
     /* The rest is private to this folder. */
     ThreadFile schedstat_file, status_file, syscall_file, stat_file;
     RunStamp stamp;
+    pid_t inner_tid; /* in its own PID namespace; 0 until that is needed */
     unsigned looks;
     int64_t still_since;
     bool dormant; /* the last survey took its stillness on trust */
@@ -92,6 +104,12 @@ void task_record_stop(Task *task);
 void task_record_waking(Task *task);
 /* Records that the thread's stack could not be had. */
 void task_record_failure(Task *task, StackEnd why);
+
+/* Whether the thread has stayed in the sleep that it was captured in, as far as can be told. */
+bool task_is_in_same_sleep(Task *task);
+
+/* Reads the thread's memory: as it was at the instant, if that is in the copy of its stack. */
+bool task_read_memory(const Task *task, uint64_t address, void *buffer, size_t size);
 
 /* The kernel function that a task at rest sleeps in; NULL if unknown. The caller frees it. */
 char *task_kernel_function(Task *task);

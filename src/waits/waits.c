@@ -1,80 +1,205 @@
 #include "waits/waits.h"
 
-#include <linux/futex.h>
-#include <string.h>
+#include "waits/children.h"
+#include "waits/descriptors.h"
+#include "waits/file_locks.h"
+#include "waits/futexes.h"
+#include "waits/polls.h"
+#include "waits/sleeps.h"
 
-enum {
-    DEEPEST_LIBRARY_FRAME = 8,
-    CONTENDED_LOCK = 2, /* what glibc's and Rust's lock words hold while a thread waits */
-};
+#define HOLDER_LIFETIME_NS (50 * NS_PER_MS)
+#define DIGEST_LIFETIME_NS NS_PER_SECOND
+#define LONGEST_UNCHECKED_NS NS_PER_SECOND
 
-typedef struct {
-    const char *name;
-    WaitKind kind;
-} NamedKind;
-
-static const NamedKind syscall_kinds[] = {
-    {"poll", WAIT_POLL},
-    {"ppoll", WAIT_POLL},
-    {"select", WAIT_POLL},
-    {"pselect6", WAIT_POLL},
-    {"epoll_wait", WAIT_POLL},
-    {"epoll_pwait", WAIT_POLL},
-    {"epoll_pwait2", WAIT_POLL},
-    {"io_uring_enter", WAIT_POLL},
-    {"accept", WAIT_ACCEPT},
-    {"accept4", WAIT_ACCEPT},
-    {"nanosleep", WAIT_SLEEP},
-    {"clock_nanosleep", WAIT_SLEEP},
-    {"pause", WAIT_SIGNAL},
-    {"rt_sigsuspend", WAIT_SIGNAL},
-    {"rt_sigtimedwait", WAIT_SIGNAL},
-    {"wait4", WAIT_CHILD},
-    {"waitid", WAIT_CHILD},
-    {"semop", WAIT_SEMAPHORE},
-    {"semtimedop", WAIT_SEMAPHORE},
-    {"read", WAIT_IO},
-    {"write", WAIT_IO},
-};
-
-/* By a part of the name of a function that sleeps on a futex. */
-static const NamedKind function_kinds[] = {
-    {"pthread_cond_", WAIT_CONDITION}, {"pthread_mutex_", WAIT_MUTEX},
-    {"pthread_rwlock_", WAIT_RWLOCK},  {"pthread_barrier_", WAIT_BARRIER},
-    {"sem_", WAIT_SEMAPHORE},          {"pthread_clockjoin", WAIT_JOIN},
-};
-
-static WaitKind futex_kind(const Task *task, const GArray *frames)
+static int argument(const Task *task, unsigned index)
 {
-    for (unsigned i = 0; i < MIN(frames->len, (unsigned)DEEPEST_LIBRARY_FRAME); i++) {
-        const RawFrame *frame = &g_array_index(frames, RawFrame, i);
-        if (!frame->module || frame->module != g_array_index(frames, RawFrame, 0).module)
-            break;
-        const Symbol *symbol = module_symbol_at(frame->module, frame->module_address);
-        for (size_t k = 0; symbol && k < G_N_ELEMENTS(function_kinds); k++)
-            if (strstr(symbol->name, function_kinds[k].name))
-                return function_kinds[k].kind;
-    }
-    int operation = (int)task->call.args[1] & FUTEX_CMD_MASK;
-    bool is_lock = operation == FUTEX_LOCK_PI ||
-                   (operation == FUTEX_WAIT && (uint32_t)task->call.args[2] == CONTENDED_LOCK);
-    return is_lock ? WAIT_MUTEX : WAIT_FUTEX;
+    return (int)task->call.args[index];
 }
 
-const Wait *wait_identify(Profile *profile, Task *task, const GArray *frames)
+static Wait input_wait(Waits *waits, Task *task)
 {
-    const char *syscall = task->process->arch->syscall_name(task->call.number);
-    bool frozen = task->state != THREAD_RUNNING && process_is_frozen(task->process);
-    if (frozen || task->state == THREAD_DISK || (task->state == THREAD_SLEEPING && !syscall)) {
-        g_autofree char *function = task_kernel_function(task);
-        return profile_wait(profile, (Wait){frozen ? WAIT_FROZEN : WAIT_KERNEL, function});
+    return descriptor_wait(waits, task, argument(task, 0), FLOW_IN);
+}
+
+static Wait output_wait(Waits *waits, Task *task)
+{
+    return descriptor_wait(waits, task, argument(task, 0), FLOW_OUT);
+}
+
+static Wait control_wait(Waits *waits, Task *task)
+{
+    return descriptor_wait(waits, task, argument(task, 0), FLOW_NONE);
+}
+
+static Wait accept_wait(Waits *waits, Task *task)
+{
+    return (Wait){.kind = WAIT_ACCEPT, .object = control_wait(waits, task).object};
+}
+
+static Wait sendfile_wait(Waits *waits, Task *task)
+{
+    return descriptor_pair_wait(waits, task, argument(task, 1), argument(task, 0));
+}
+
+static Wait splice_wait(Waits *waits, Task *task)
+{
+    return descriptor_pair_wait(waits, task, argument(task, 0), argument(task, 2));
+}
+
+static Wait first_path_wait(Waits *waits, Task *task)
+{
+    return path_wait(waits, task, task->call.args[0]);
+}
+
+static Wait second_path_wait(Waits *waits, Task *task)
+{
+    return path_wait(waits, task, task->call.args[1]);
+}
+
+typedef struct {
+    const char *syscalls; /* with spaces between */
+    Wait (*find)(Waits *waits, Task *task);
+    WaitKind kind; /* if there is nothing to find */
+} Rule;
+
+static const Rule rules[] = {
+    {"read readv pread64 preadv preadv2 recvfrom recvmsg recvmmsg getdents64", .find = input_wait},
+    {"write writev pwrite64 pwritev pwritev2 sendto sendmsg sendmmsg", .find = output_wait},
+    {"connect fsync fdatasync sync_file_range syncfs fallocate ftruncate fstat ioctl",
+     .find = control_wait},
+    {"sendfile", .find = sendfile_wait},
+    {"splice copy_file_range", .find = splice_wait},
+    {"open creat stat lstat statfs access unlink rename mkdir rmdir truncate readlink",
+     .find = first_path_wait},
+    {"openat openat2 newfstatat statx faccessat faccessat2 unlinkat renameat renameat2 mkdirat",
+     .find = second_path_wait},
+    {"accept accept4", .find = accept_wait},
+    {"flock", .find = flock_wait},
+    {"fcntl", .find = fcntl_wait},
+    {"poll ppoll", .find = poll_wait},
+    {"select pselect6", .find = select_wait},
+    {"epoll_wait epoll_pwait epoll_pwait2", .find = epoll_set_wait},
+    {"nanosleep", .find = nanosleep_wait},
+    {"clock_nanosleep", .find = clock_nanosleep_wait},
+    {"wait4", .find = wait4_wait},
+    {"waitid", .find = waitid_wait},
+    {"io_uring_enter io_getevents io_pgetevents", .kind = WAIT_POLL},
+    {"pause rt_sigsuspend rt_sigtimedwait", .kind = WAIT_SIGNAL},
+    {"semop semtimedop", .kind = WAIT_SEMAPHORE},
+    {"msgrcv mq_timedreceive", .kind = WAIT_EVENT},
+    {"futex_wait futex_waitv", .kind = WAIT_FUTEX},
+};
+
+static GHashTable *index_rules(void)
+{
+    GHashTable *by_syscall = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        g_auto(GStrv) names = g_strsplit(rules[i].syscalls, " ", -1);
+        for (char **name = names; *name; name++)
+            g_hash_table_insert(by_syscall, g_strdup(*name), (void *)&rules[i]);
     }
-    if (task->state != THREAD_SLEEPING || !syscall)
-        return NULL;
-    if (g_str_equal(syscall, "futex"))
-        return profile_wait(profile, (Wait){.kind = futex_kind(task, frames)});
-    for (size_t i = 0; i < G_N_ELEMENTS(syscall_kinds); i++)
-        if (g_str_equal(syscall, syscall_kinds[i].name))
-            return profile_wait(profile, (Wait){.kind = syscall_kinds[i].kind});
-    return NULL;
+    return by_syscall;
+}
+
+Waits *waits_new(Profile *profile, const Target *target)
+{
+    Waits *waits = g_new(Waits, 1);
+    *waits = (Waits){
+        .profile = profile,
+        .target = target,
+        .openers = openers_new(target),
+        .sockets = sockets_new(),
+        .rules = index_rules(),
+        .futex_uses = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .glibcs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .last_links = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .variables = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .holders = recent_new(HOLDER_LIFETIME_NS),
+        .digests = recent_new(DIGEST_LIFETIME_NS),
+    };
+    return waits;
+}
+
+void waits_free(Waits *waits)
+{
+    openers_free(waits->openers);
+    sockets_free(waits->sockets);
+    g_hash_table_unref(waits->rules);
+    g_hash_table_unref(waits->futex_uses);
+    g_hash_table_unref(waits->glibcs);
+    g_hash_table_unref(waits->last_links);
+    g_hash_table_unref(waits->variables);
+    recent_clear(&waits->holders);
+    recent_clear(&waits->digests);
+    g_free(waits);
+}
+
+static const Wait *syscall_wait(Waits *waits, Task *task, const char *syscall)
+{
+    const Rule *rule = syscall ? g_hash_table_lookup(waits->rules, syscall) : NULL;
+    Wait wait = rule && rule->find ? rule->find(waits, task)
+                                   : (Wait){.kind = rule ? rule->kind : WAIT_KERNEL};
+    /* No wait for work is uninterruptible, so the call has been held up on its way. */
+    if (task->state == THREAD_DISK && wait_kind_is_for_work(wait.kind))
+        wait = (Wait){.kind = WAIT_KERNEL};
+    if (process_is_frozen(task->process))
+        wait = (Wait){.kind = WAIT_FROZEN};
+    bool is_in_kernel = task->state == THREAD_DISK || wait.kind == WAIT_KERNEL ||
+                        wait.kind == WAIT_FROZEN || (wait.kind == WAIT_FILE && !wait.flow);
+    g_autofree char *function = is_in_kernel ? task_kernel_function(task) : NULL;
+    wait.kernel_function = function;
+    return profile_wait(waits->profile, wait);
+}
+
+static const char *syscall_of(const Task *task)
+{
+    return task->process->arch->syscall_name(task->call.number);
+}
+
+static bool sleeps_on_futex(const Task *task)
+{
+    return task->state == THREAD_SLEEPING && g_strcmp0(syscall_of(task), "futex") == 0;
+}
+
+Blockage waits_identify(Waits *waits, const Waiter *waiter)
+{
+    Task *task = waiter->task;
+    bool is_frozen = task->state != THREAD_RUNNING && process_is_frozen(task->process);
+    if (!is_frozen && task->state != THREAD_SLEEPING && task->state != THREAD_DISK)
+        return (Blockage){0};
+    if (!is_frozen && sleeps_on_futex(task))
+        return futex_identify(waits, waiter);
+    int64_t now = clock_now();
+    return (Blockage){syscall_wait(waits, task, syscall_of(task)), NULL, now, now};
+}
+
+/* The longer a wait has lasted, the less often it is looked at. */
+static bool is_due(const Blockage *blockage, int64_t now)
+{
+    int64_t age = blockage->checked_at - blockage->found_at;
+    return now - blockage->checked_at > CLAMP(age, HOLDER_LIFETIME_NS, LONGEST_UNCHECKED_NS);
+}
+
+static bool can_change_hands(WaitKind kind)
+{
+    return kind == WAIT_PIPE || kind == WAIT_SOCKET || kind == WAIT_FILE_LOCK ||
+           kind == WAIT_CHILD || kind == WAIT_POLL;
+}
+
+void waits_update(Waits *waits, Task *task, Blockage *blockage)
+{
+    if (!blockage->wait)
+        return;
+    if (!can_change_hands(blockage->wait->kind)) {
+        blockage->wait = futex_update(waits, task, blockage);
+        return;
+    }
+    int64_t now = clock_now();
+    if (!is_due(blockage, now) || !budget_allows(&waits->update_budget))
+        return;
+    const Wait *wait = syscall_wait(waits, task, syscall_of(task));
+    if (task_is_in_same_sleep(task))
+        blockage->wait = wait;
+    blockage->checked_at = now;
+    budget_charge(&waits->update_budget, now);
 }

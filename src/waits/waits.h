@@ -1,8 +1,37 @@
-/* What a blocked thread is waiting for. */
+/* What a blocked thread is waiting for, and who has it. An owner is read, and never guessed. */
 #pragma once
 
 #include "profile/profile.h"
+#include "target/target.h"
 #include "unwind/unwind.h"
 
-/* `frames` (RawFrame) is the task's stack. Returns NULL if it is not blocked on anything known. */
-const Wait *wait_identify(Profile *profile, Task *task, const GArray *frames);
+typedef struct Waits Waits;
+
+/* `profile` and `target` must outlive the result. */
+Waits *waits_new(Profile *profile, const Target *target);
+void waits_free(Waits *waits);
+
+/* A thread that has just been unwound. */
+typedef struct {
+    Task *task;
+    AddressSpace *space;
+    const GArray *frames; /* RawFrame */
+    const Stack *stack;   /* the same frames, in the profile */
+} Waiter;
+
+/* What is kept of a thread's wait while it lasts. */
+typedef struct {
+    const Wait *wait; /* NULL unless the thread is blocked on something known */
+
+    /* The rest is private to this folder. */
+    struct Glibc *glibc; /* for a futex inside one of glibc's own types */
+    int64_t found_at, checked_at;
+} Blockage;
+
+Blockage waits_identify(Waits *waits, const Waiter *waiter);
+
+/* For a thread that has not moved: a lock or a pipe can change hands while it sleeps. */
+void waits_update(Waits *waits, Task *task, Blockage *blockage);
+
+/* Gives locks the names of their variables. That may load DWARF, so it waits for the end. */
+void waits_name_locks(Waits *waits);

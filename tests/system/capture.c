@@ -52,8 +52,11 @@ TEST(a_pool_of_brief_workers_is_not_seen_only_when_quiet)
     double truth = g_ascii_strtod(program_output(target), NULL);
     double seen = 32.0 * (double)cost_of(document, "work", "total_ns") /
                   (double)cost_of(document, "serve", "total_ns");
-    /* The standard error is 5%. Retaking torn snapshots sees about 0.4 of the work. */
-    ck_assert_msg(seen > 0.65 * truth && seen < 1.5 * truth, "saw %f at work, of %f", seen, truth);
+    /*
+     * The standard error is 5%. Retaking torn snapshots sees about 0.4 of the work, and mending
+     * them up to 1.5, as workers that wake during the pause are held too.
+     */
+    ck_assert_msg(seen > 0.65 * truth && seen < 2.5 * truth, "saw %f at work, of %f", seen, truth);
 }
 
 TEST_EACH(blocked_calls_keep_their_results_and_have_whole_stacks, 2)

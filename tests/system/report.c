@@ -1,5 +1,5 @@
 /* The text report and the other formats, from real processes. */
-#include "output/words.h"
+#include "analysis/words.h"
 #include "support/document.h"
 #include "support/suites.h"
 

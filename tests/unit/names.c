@@ -1,5 +1,5 @@
 /* Names and text, from the linker's form to the terminal's. */
-#include "output/words.h"
+#include "analysis/words.h"
 #include "support/suites.h"
 #include "symbols/demangle.h"
 

@@ -1,4 +1,4 @@
-#include "output/words.h"
+#include "analysis/words.h"
 
 #include <string.h>
 

@@ -1,0 +1,104 @@
+/* Time lost waiting for locks. */
+#include "analysis/holding.h"
+#include "analysis/phrases.h"
+#include "analysis/words.h"
+
+/* The waiters' time is all loss, and what the holder does is told along with it. */
+#define CONTENTION_WEIGHT 3
+
+static bool waits_for_lock(const Sample *sample)
+{
+    return sample->wait && wait_kind_is_lock(sample->wait->kind) && !sample->wait->provoked;
+}
+
+static char *key_by_lock(const Sample *sample, void *data G_GNUC_UNUSED)
+{
+    return waits_for_lock(sample) && sample->wait->object
+               ? g_strdup_printf("%p", (const void *)sample->wait->object)
+               : NULL;
+}
+
+static char *key_by_locking_line(const Sample *sample, void *inquiry)
+{
+    return waits_for_lock(sample) ? key_by_line(sample, inquiry) : NULL;
+}
+
+static char *key_by_wait(const Sample *sample, void *data G_GNUC_UNUSED)
+{
+    return g_strdup_printf("%p", (const void *)sample->wait);
+}
+
+static void append_loss(Inquiry *inquiry, GString *text, const Evidence *waiting, const Wait *wait)
+{
+    g_autoptr(GPtrArray) threads = evidence_split_by_thread(waiting);
+    g_autoptr(GPtrArray) locks = evidence_split(waiting, key_by_lock, NULL);
+    g_autoptr(GPtrArray) lines = evidence_split(waiting, key_by_line, inquiry);
+    g_string_append_printf(text, "%u thread%s for ", threads->len,
+                           threads->len == 1 ? " waits" : "s wait");
+    if (locks->len > 1)
+        g_string_append_printf(text, "%u locks, such as ", locks->len);
+    append_phrase(text, lock_phrase(wait));
+    g_string_append(text, lines->len > 1 ? ", most in " : ", in ");
+    append_phrase(text, site_phrase((Site){.frame = inquiry_usual_site(inquiry, waiting).frame}));
+    g_string_append(text, ", for ");
+    append_share(text, inquiry_share(inquiry, waiting));
+    g_string_append(text, ", or ");
+    append_phrase(text, duration_text(waiting->amount.ns));
+    g_string_append(text, " in all. ");
+}
+
+static void append_unseen_holder(GString *text, const Sighting *waiter)
+{
+    const Wait *wait = waiter->span.sample->wait;
+    if (wait->holder_count > 0) {
+        g_string_append(text, "It is held by ");
+        append_phrase(text, holders_phrase(wait, waiter->thread->pid));
+        if (wait->holders[0].pid != waiter->thread->pid)
+            g_string_append_printf(text, ": see `stackshot -p %d`", wait->holders[0].pid);
+    } else if (wait->kind == WAIT_MALLOC) {
+        g_string_append(text, "Allocate less often, or raise MALLOC_ARENA_MAX");
+    } else if (wait->detail) {
+        g_string_append_printf(text, "It is a lock %s", wait->detail);
+    } else {
+        g_string_append(text, "Its owner is unknown: look at what the other threads are doing");
+    }
+}
+
+/* Returns false if the threads only take turns to accept connections, which is no loss. */
+static bool append_holder(Inquiry *inquiry, GString *text, const Evidence *holders)
+{
+    g_string_append(text, "Its holder was ");
+    const Wait *wait = append_holder_activity(inquiry, text, holders)->wait;
+    if (wait && !wait_kind_is_lock(wait->kind))
+        g_string_append(text, ": do that outside the lock");
+    return !wait || wait->kind != WAIT_ACCEPT;
+}
+
+static void report_contention(Inquiry *inquiry, const Evidence *waiting)
+{
+    g_autoptr(Evidence) usual = evidence_largest(waiting, key_by_wait, NULL);
+    g_autoptr(Evidence) holders = holders_of(inquiry, waiting);
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_loss(inquiry, text, waiting, evidence_at(usual, 0)->span.sample->wait);
+    inquiry_claim(inquiry, waiting);
+    if (holders->sightings->len == 0)
+        append_unseen_holder(text, evidence_at(usual, 0));
+    else if (!append_holder(inquiry, text, holders))
+        return;
+    g_string_append_c(text, '.');
+    inquiry_add(inquiry, "contention", "Contention", waiting, g_steal_pointer(&text))->rank *=
+        CONTENTION_WEIGHT;
+}
+
+/* One of many locks may lose little, though the line that takes them loses much. */
+void find_contention(Inquiry *inquiry)
+{
+    static const KeyFunction keys[] = {key_by_lock, key_by_locking_line};
+    for (size_t k = 0; k < G_N_ELEMENTS(keys); k++) {
+        g_autoptr(GPtrArray) parts = evidence_split(inquiry->unexplained, keys[k], inquiry);
+        for (unsigned i = 0; i < MIN(parts->len, (unsigned)MOST_FINDINGS); i++)
+            if (inquiry_is_large(inquiry, parts->pdata[i]) ||
+                inquiry_holds_up_a_thread(inquiry, parts->pdata[i]))
+                report_contention(inquiry, parts->pdata[i]);
+    }
+}

@@ -1,0 +1,58 @@
+#include "analysis/inquiry.h"
+
+static void finding_free(void *data)
+{
+    Finding *finding = data;
+    g_free(finding->text);
+    g_array_unref(finding->tids);
+    g_array_unref(finding->behind);
+    g_array_unref(finding->snapshots);
+    g_free(finding);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const Finding *a = *(void *const *)left, *b = *(void *const *)right;
+    return (a->rank < b->rank) - (a->rank > b->rank);
+}
+
+GPtrArray *report_findings(const Report *report)
+{
+    Inquiry inquiry = {
+        .report = report,
+        .profile = report->profile,
+        .attribution = report->attribution,
+        .unexplained = evidence_new(report->profile),
+        .findings = g_ptr_array_new_with_free_func(finding_free),
+    };
+    for (unsigned i = 0; i < report->busy->len; i++)
+        evidence_add_thread(inquiry.unexplained, report->busy->pdata[i]);
+    inquiry.whole = inquiry.unexplained->amount;
+    find_deadlocks(&inquiry);
+    find_contention(&inquiry);
+    find_chains(&inquiry);
+    find_blockages(&inquiry);
+    find_busy_polling(&inquiry);
+    find_hotspots(&inquiry);
+    find_idleness(&inquiry);
+    suggest_next_step(&inquiry);
+    evidence_free(inquiry.unexplained);
+    g_ptr_array_sort(inquiry.findings, by_rank);
+    g_ptr_array_set_size(inquiry.findings,
+                         (int)MIN(inquiry.findings->len, (unsigned)MOST_FINDINGS));
+    return inquiry.findings;
+}
+
+GArray *finding_shown_snapshots(const Finding *finding, const Report *report)
+{
+    GArray *both = g_array_new(false, false, sizeof(unsigned));
+    for (unsigned f = 0, s = 0; f < finding->snapshots->len && s < report->shown->len;) {
+        unsigned seen = g_array_index(finding->snapshots, unsigned, f);
+        unsigned shown = g_array_index(report->shown, unsigned, s);
+        if (seen == shown)
+            g_array_append_val(both, seen);
+        f += seen <= shown;
+        s += shown <= seen;
+    }
+    return both;
+}

@@ -1,0 +1,139 @@
+/* What to say when threads only wait for work, or when the samples show nothing. */
+#include <string.h>
+
+#include "analysis/blockages.h"
+#include "analysis/phrases.h"
+#include "analysis/words.h"
+
+enum {
+    ENOUGH_SNAPSHOTS = 10,
+    PLENTY_OF_SNAPSHOTS = 100,
+    WIDEST_NAME = 40,
+    DEEPEST_LOCK_NAME = 10,
+};
+
+#define MOSTLY 0.9
+#define HALF 0.5
+#define MINOR_WEIGHT 0.1
+
+static bool is_named_for_lock(const Frame *frame)
+{
+    const char *name = frame->function->name;
+    g_autofree char *bare = g_strndup(name, strcspn(name, "<("));
+    return g_regex_match_simple("(^lock|[_:]lock|Lock)($|[^a-z])", bare, 0, 0);
+}
+
+/* A database builds its locks from the same waits as its idle loop, and only the names differ. */
+static char *lock_functions_of(const Sample *sample, void *data)
+{
+    const Inquiry *inquiry = data;
+    if (!sample_awaits_work(sample))
+        return NULL;
+    g_autoptr(GArray) sites = own_sites(inquiry->attribution, sample);
+    for (unsigned i = MIN(sites->len, (unsigned)DEEPEST_LOCK_NAME); i > 0; i--) {
+        const Frame *frame = g_array_index(sites, Site, i - 1).frame;
+        if (!is_named_for_lock(frame))
+            continue;
+        GString *text = g_string_new(NULL);
+        append_phrase(text, fit_function_name(frame->function->name, WIDEST_NAME));
+        if (i < sites->len) {
+            g_string_append(text, ", called from ");
+            append_phrase(text, site_phrase((Site){.frame = g_array_index(sites, Site, i).frame}));
+        }
+        return g_string_free(text, false);
+    }
+    return NULL;
+}
+
+static void find_own_lock(Inquiry *inquiry)
+{
+    g_autoptr(Evidence) waiting =
+        evidence_largest(inquiry->unexplained, lock_functions_of, inquiry);
+    if (!inquiry_is_large(inquiry, waiting))
+        return;
+    const Sample *sample = evidence_longest(waiting)->span.sample;
+    GString *text = g_string_new(NULL);
+    append_share(text, inquiry_share(inquiry, waiting));
+    g_string_append_printf(text, " goes to a wait in %s under ", sample->syscall);
+    append_phrase(text, lock_functions_of(sample, inquiry));
+    g_string_append(text, ". By that name it may be for a lock of the program's own making, whose "
+                          "holder only the program can tell.");
+    inquiry_add(inquiry, "blocked", "Blocked", waiting, text);
+    inquiry_claim(inquiry, waiting);
+}
+
+static void append_advice(const Inquiry *inquiry, GString *text, const Sighting *example)
+{
+    const Profile *profile = inquiry->profile;
+    const Wait *wait = example->span.sample->wait;
+    if (wait->kind == WAIT_CHILD && inquiry->report->process_count == 1)
+        g_string_append(text, " Add --children to see what its children do.");
+    else if (wait->flow != FLOW_NONE && wait->holder_count && wait->holders[0].pid != profile->pid)
+        g_string_append_printf(text, " If it awaits an answer, see `stackshot -p %d`.",
+                               wait->holders[0].pid);
+    else if (!profile->was_launched)
+        g_string_append_printf(text,
+                               " If it is slow only at times, run `stackshot -p %1$d -d 30` then; "
+                               "if it hangs, `stackshot -p %1$d -n 1 -a` shows every stack.",
+                               profile->pid);
+    else
+        g_string_append(text, " Add --all-threads to see every stack.");
+}
+
+void find_idleness(Inquiry *inquiry)
+{
+    find_own_lock(inquiry);
+    g_autoptr(Evidence) waiting =
+        evidence_largest(inquiry->unexplained, key_if_awaiting_work, NULL);
+    double share = amount_share(waiting->amount, inquiry->whole);
+    bool is_explained = inquiry->findings->len > 0 && waiting->amount.ns > 0 &&
+                        inquiry->unexplained->amount.ns < inquiry->whole.ns;
+    if (share < (is_explained ? MOSTLY : HALF))
+        return;
+    GString *text = g_string_new(NULL);
+    g_autoptr(Evidence) usual = evidence_largest(waiting, key_by_line, inquiry);
+    if (inquiry->report->all_idle) {
+        g_string_append(text, "no snapshot found a thread running or held up. ");
+    } else if (amount_share(usual->amount, waiting->amount) < MOSTLY) {
+        g_string_append(text, "threads wait for work or for an answer ");
+        append_share(text, inquiry_share(inquiry, waiting));
+        g_string_append(text, ". ");
+    }
+    Sighting example = append_where_time_goes(inquiry, text, usual);
+    g_string_append_c(text, '.');
+    if (share >= MOSTLY)
+        append_advice(inquiry, text, &example);
+    const char *title = inquiry->report->all_idle ? "Idle"
+                        : share >= MOSTLY         ? "Mostly idle"
+                                                  : "Waiting";
+    inquiry_add(inquiry, "idle", title, waiting, text)->rank *= share >= MOSTLY ? 1 : MINOR_WEIGHT;
+}
+
+static bool has_deadlock(const Inquiry *inquiry)
+{
+    return inquiry->findings->len > 0 &&
+           g_str_equal(((const Finding *)inquiry->findings->pdata[0])->kind, "deadlock");
+}
+
+void suggest_next_step(Inquiry *inquiry)
+{
+    const Profile *profile = inquiry->profile;
+    unsigned count = profile->snapshots->len;
+    if (has_deadlock(inquiry) || (inquiry->findings->len > 0 && count >= ENOUGH_SNAPSHOTS))
+        return;
+    g_autoptr(Evidence) none = evidence_new(profile);
+    GString *text = g_string_new(NULL);
+    if (count >= PLENTY_OF_SNAPSHOTS) {
+        g_string_append(text, "no one call site, lock or wait takes a large share of the time. Add "
+                              "--tree or `--by module` to see how it is spread.");
+        inquiry_add(inquiry, "spread", "Nothing stands out", none, text);
+        return;
+    }
+    g_string_printf(text, "%u snapshot%s can show only the very largest costs. ", count,
+                    plural(count));
+    if (profile->was_launched)
+        g_string_append(text, "Take more with `stackshot run -r 1000`, or give it more work.");
+    else
+        g_string_append_printf(text, "Take more with `stackshot -p %d -d 10`.", profile->pid);
+    inquiry_add(inquiry, "few_samples", "Too few samples", none, text);
+}

@@ -1,0 +1,94 @@
+#include "analysis/essential.h"
+#include "analysis/evidence.h"
+#include "analysis/phrases.h"
+#include "analysis/view_rows.h"
+
+/* A line's own time is split by what it called, so that `via` is true of all of a row. */
+static View *view_by_line(const Report *report)
+{
+    View *view =
+        view_new("line", "Line", g_strdup("By line, with libraries charged to their callers"));
+    for (unsigned t = 0; t < report->tallies->len; t++) {
+        const Tally *tally = &g_array_index(report->tallies, Tally, t);
+        g_autoptr(GArray) sites = own_sites(report->attribution, tally->sample);
+        for (unsigned i = 0; i < sites->len; i++) {
+            Site site = g_array_index(sites, Site, i);
+            g_autofree char *line = line_key(site.frame);
+            ViewRow *row = view_row(view, g_strdup_printf("%s %p", line, (const void *)site.via));
+            if (!row->label)
+                row->label = site_phrase(site);
+            row_count(row, tally, i == 0);
+        }
+    }
+    view_finish(view, 0);
+    return view;
+}
+
+static View *view_by_module(const Report *report)
+{
+    View *view = view_new("module", "Module", g_strdup("By module"));
+    for (unsigned t = 0; t < report->tallies->len; t++) {
+        const Tally *tally = &g_array_index(report->tallies, Tally, t);
+        g_autoptr(GPtrArray) frames = essential_frames(tally->sample);
+        for (unsigned i = 0; i < frames->len; i++) {
+            const Function *function = ((const Frame *)frames->pdata[i])->function;
+            ViewRow *row = view_row(view, g_strdup(function->module ? function->module : ""));
+            if (!row->label && function->module) {
+                row->label = g_strdup(function_module_name(function));
+                row->place =
+                    function->module[0] == '/' ? g_path_get_dirname(function->module) : NULL;
+            } else if (!row->label) {
+                row->label = g_strdup("(code in no file)");
+            }
+            row_count(row, tally, i == 0);
+        }
+    }
+    view_finish(view, 0);
+    return view;
+}
+
+static char *key_by_site(const Sample *sample, void *attribution)
+{
+    return line_key(blamed_site(attribution, sample).frame);
+}
+
+static View *view_by_thread(const Report *report)
+{
+    View *view = view_new("thread", "Thread, and where it was most", g_strdup("By thread"));
+    for (unsigned t = 0; t < report->active->len; t++) {
+        const Thread *thread = report->active->pdata[t];
+        ViewRow *row = view_row(view, g_strdup_printf("%u", t));
+        g_autoptr(Evidence) life = evidence_new(report->profile);
+        evidence_add_thread(life, thread);
+        for (unsigned s = 0; s < thread->spans->len; s++) {
+            const Span *span = &g_array_index(thread->spans, Span, s);
+            if (span->sample->state == THREAD_RUNNING)
+                amount_add(&row->running,
+                           (Amount){span->count, profile_span_weight(report->profile, span)});
+        }
+        row->total = row->self = life->amount;
+        g_autoptr(Evidence) usual = evidence_largest(life, key_by_site, report->attribution);
+        const Sample *sample = evidence_longest(usual)->span.sample;
+        row->label = thread_phrase(thread, sample);
+        row->place = site_phrase((Site){.frame = blamed_site(report->attribution, sample).frame});
+    }
+    view_finish(view, 0);
+    return view;
+}
+
+GPtrArray *report_views(const Report *report)
+{
+    GPtrArray *views = g_ptr_array_new_with_free_func((GDestroyNotify)view_free);
+    const ReportOptions *options = &report->options;
+    if (options->by == BY_LINE)
+        g_ptr_array_add(views, view_by_line(report));
+    if (options->by == BY_THREAD)
+        g_ptr_array_add(views, view_by_thread(report));
+    if (options->by == BY_MODULE)
+        g_ptr_array_add(views, view_by_module(report));
+    if (options->tree)
+        g_ptr_array_add(views, view_tree(report));
+    if (options->callers_of)
+        view_callers_and_callees(report, views);
+    return views;
+}

@@ -1,0 +1,111 @@
+#include "symbols/variable_name.h"
+
+#include <dwarf.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "symbols/demangle.h"
+#include "symbols/die_name.h"
+
+enum {
+    DEEPEST_MEMBER = 32,
+    MOST_DIMENSIONS = 8,
+    LONGEST_MEMBER_NAME = 256,
+};
+
+typedef struct {
+    Dwarf_Die type;
+    Dwarf_Word size;
+    uint64_t offset; /* of the lock in it */
+} Part;
+
+static bool take_type_of(Dwarf_Die *die, Part *part)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), &part->type) &&
+           dwarf_peel_type(&part->type, &part->type) == 0 &&
+           dwarf_aggregate_size(&part->type, &part->size) == 0;
+}
+
+/* The standard libraries' own members, such as _M_mutex, are passed through without a word. */
+static bool enter_member(Part *part, GString *name)
+{
+    Dwarf_Die member;
+    for (int end = dwarf_child(&part->type, &member); !end;
+         end = dwarf_siblingof(&member, &member)) {
+        int tag = dwarf_tag(&member);
+        Part inner = {.offset = part->offset - die_number(&member, DW_AT_data_member_location)};
+        if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
+            dwarf_hasattr(&member, DW_AT_declaration) || !take_type_of(&member, &inner) ||
+            inner.offset >= inner.size || inner.size < sizeof(uint32_t))
+            continue;
+        const char *own = die_string(&member, DW_AT_name);
+        if (own && !g_str_has_prefix(own, "_M_") && !g_str_has_prefix(own, "__"))
+            g_string_append_printf(name, ".%.*s", LONGEST_MEMBER_NAME, own);
+        *part = inner;
+        return true;
+    }
+    return false;
+}
+
+static bool enter_element(Part *part, GString *name)
+{
+    Dwarf_Die array = part->type, dimension;
+    uint64_t stride = part->size;
+    if (!take_type_of(&array, part) || dwarf_child(&array, &dimension) != 0)
+        return false;
+    for (int i = 0; i < MOST_DIMENSIONS; i++) {
+        uint64_t count = die_number(&dimension, DW_AT_count);
+        stride /= MAX(count ? count : die_number(&dimension, DW_AT_upper_bound) + 1, 1U);
+        if (stride == 0)
+            return false;
+        g_string_append_printf(name, "[%" PRIu64 "]", part->offset / stride);
+        part->offset %= stride;
+        if (dwarf_siblingof(&dimension, &dimension) != 0)
+            break;
+    }
+    return true;
+}
+
+static bool is_rust_lock(Dwarf_Die *type)
+{
+    const char *name = die_string(type, DW_AT_name);
+    return name && (g_str_has_prefix(name, "Mutex<") || g_str_has_prefix(name, "RwLock<") ||
+                    g_str_equal(name, "Condvar"));
+}
+
+/* It ends at a union, as all of glibc's locks are. */
+static void append_path(GString *name, Part part)
+{
+    bool goes_on = part.offset < part.size;
+    for (int depth = 0; goes_on && depth < DEEPEST_MEMBER && !is_rust_lock(&part.type); depth++) {
+        int tag = dwarf_tag(&part.type);
+        if (tag == DW_TAG_array_type)
+            goes_on = enter_element(&part, name);
+        else
+            goes_on = (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) &&
+                      enter_member(&part, name);
+    }
+}
+
+char *variable_name(Module *module, uint64_t address, uint64_t whole_size)
+{
+    const Symbol *symbol = symbol_table_find(module_variables(module), address);
+    if (!symbol)
+        return NULL;
+    g_autofree char *own = readable_name(symbol->name);
+    char *number = strrchr(own, '.'); /* gcc's mark on a function's static variable */
+    if (number && g_ascii_isdigit(number[1]))
+        *number = '\0';
+    GString *name = g_string_new(own);
+
+    Part part = {.offset = address - symbol->range.start};
+    Dwarf_Die variable;
+    DebugInfo *info = module_debug_info(module);
+    if (info && debug_info_find_variable(info, symbol->range.start, &variable) &&
+        take_type_of(&variable, &part))
+        append_path(name, part);
+    else if (part.offset && symbol->range.end - symbol->range.start != whole_size)
+        g_string_append_printf(name, "+0x%" PRIx64, part.offset);
+    return g_string_free(name, false);
+}

@@ -1,0 +1,122 @@
+/*
+ * The holders come from fdinfo. /proc/locks names the process that took a lock, which for
+ * `flock 9` in a shell script has long gone.
+ */
+#include "waits/file_locks.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "waits/descriptors.h"
+#include "waits/holders.h"
+
+/* A line is "lock:\t1: POSIX  ADVISORY  WRITE 4312 08:01:1234 0 EOF". */
+enum {
+    FAMILY_FIELD = 2,
+    MODE_FIELD = 4,
+    FIRST_FIELD = 7,
+    LAST_FIELD = 8,
+};
+
+typedef struct {
+    const char *family; /* as fdinfo has it */
+    bool exclusive;
+    int64_t first, last;
+    pid_t pid;
+    const Descriptor *descriptor;
+} Request;
+
+/* A process's POSIX locks, and one open file's other locks, do not block each other. */
+static bool has_same_owner(const Request *request, const char *family, pid_t pid, int fd)
+{
+    return pid == request->pid && g_str_equal(family, request->family) &&
+           (g_str_equal(family, "POSIX") || fd == request->descriptor->fd);
+}
+
+static bool line_blocks(char *line, const Request *request, pid_t pid, int fd)
+{
+    char *fields[LAST_FIELD + 1], *rest;
+    for (unsigned i = 0; i <= LAST_FIELD; i++)
+        if (!(fields[i] = strtok_r(i ? NULL : line, " \t", &rest)))
+            return false;
+    const char *family = fields[FAMILY_FIELD];
+    int64_t last = g_str_equal(fields[LAST_FIELD], "EOF")
+                       ? INT64_MAX
+                       : g_ascii_strtoll(fields[LAST_FIELD], NULL, 10);
+    return g_str_equal(fields[0], "lock:") && !g_str_equal(family, "LEASE") &&
+           g_str_equal(family, "FLOCK") == g_str_equal(request->family, "FLOCK") &&
+           (request->exclusive || g_str_equal(fields[MODE_FIELD], "WRITE")) &&
+           g_ascii_strtoll(fields[FIRST_FIELD], NULL, 10) <= request->last &&
+           last >= request->first && !has_same_owner(request, family, pid, fd);
+}
+
+static bool blocks(const Descriptor *candidate, pid_t pid, const void *data)
+{
+    const Request *request = data;
+    g_autofree char *info = descriptor_info(candidate);
+    if (!info || candidate->device != request->descriptor->device ||
+        candidate->inode != request->descriptor->inode)
+        return false;
+    g_auto(GStrv) lines = g_strsplit(info, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (line_blocks(*line, request, pid, candidate->fd))
+            return true;
+    return false;
+}
+
+/* With no family, the holders are not sought. */
+static Wait lock_wait(Waits *waits, Task *task, Request request)
+{
+    Wait wait = {.kind = WAIT_FILE_LOCK};
+    g_auto(Descriptor) descriptor = {0};
+    if (!descriptor_at_instant(waits, task, (int)task->call.args[0], &descriptor))
+        return wait;
+    wait.object = descriptor_object(waits, &descriptor);
+    if (!request.family)
+        return wait;
+    request.pid = task->process->pid;
+    request.descriptor = &descriptor;
+    Wait held = wait;
+    holders_add_openers(waits, &held,
+                        &(OpenerQuery){descriptor.link, request.pid, blocks, &request});
+    /* Had the lock been released since the instant, the waiter would have been woken. */
+    return task_is_in_same_sleep(task) ? held : wait;
+}
+
+Wait flock_wait(Waits *waits, Task *task)
+{
+    return lock_wait(waits, task,
+                     (Request){.family = "FLOCK", .exclusive = task->call.args[1] & LOCK_EX});
+}
+
+/* Makes the range count from the start of the file. */
+static bool resolve_range(const Task *task, struct flock *lock)
+{
+    if (lock->l_whence != SEEK_CUR)
+        return lock->l_whence == SEEK_SET;
+    g_autofree char *info =
+        descriptor_info(&(Descriptor){.tid = task->tid, .fd = (int)task->call.args[0]});
+    return info &&
+           !__builtin_add_overflow(lock->l_start, procfs_number(info, "pos"), &lock->l_start);
+}
+
+Wait fcntl_wait(Waits *waits, Task *task)
+{
+    int command = (int)task->call.args[1];
+    if (command != F_SETLKW && command != F_OFD_SETLKW)
+        return (Wait){.kind = WAIT_KERNEL};
+    struct flock lock;
+    int64_t end;
+    if (!task_read_memory(task, task->call.args[2], &lock, sizeof lock) ||
+        !resolve_range(task, &lock) || __builtin_add_overflow(lock.l_start, lock.l_len, &end) ||
+        MAX(lock.l_start, end) < 0)
+        return lock_wait(waits, task, (Request){0});
+    Request request = {
+        .family = command == F_SETLKW ? "POSIX" : "OFDLCK",
+        .exclusive = lock.l_type == F_WRLCK,
+        .first = MIN(lock.l_start, end),
+        .last = lock.l_len ? MAX(lock.l_start, end) - 1 : INT64_MAX,
+    };
+    return lock_wait(waits, task, request);
+}

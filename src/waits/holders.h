@@ -1,0 +1,15 @@
+/* Adding to the holders of a wait. Those past MOST_HOLDERS are dropped. */
+#pragma once
+
+#include "waits/context.h"
+
+void holders_add_task(Wait *wait, const Task *task);
+
+/* Adds a thread of any process, unless it has ended. */
+void holders_add_thread(Waits *waits, Wait *wait, pid_t tid);
+
+/* The same for a process, which is given a thread only if it has just one. */
+void holders_add_process(Waits *waits, Wait *wait, pid_t pid);
+
+/* Adds each process that `query` finds. */
+void holders_add_openers(Waits *waits, Wait *wait, const OpenerQuery *query);

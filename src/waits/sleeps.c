@@ -1,0 +1,52 @@
+#include "waits/sleeps.h"
+
+#include <time.h>
+
+#include "target/syscalls.h"
+
+static Wait sleep_of(Waits *waits, double seconds)
+{
+    static const char *const units[] = {"s", "ms", "µs", "ns"};
+    size_t unit = 0;
+    for (; seconds < 0.9995 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        seconds *= 1000;
+    g_autofree char *detail =
+        g_strdup_printf(seconds < 999 ? "for %.3g %s" : "for %.0f %s", seconds, units[unit]);
+    return (Wait){.kind = WAIT_SLEEP, .detail = profile_string(waits->profile, detail)};
+}
+
+/* A stop makes the kernel write the time that is left to `remainder`, often the same place. */
+static Wait sleep_at(Waits *waits, const Task *task, uint64_t request, uint64_t remainder,
+                     double fractions_per_second)
+{
+    int64_t time[2];
+    if ((request == remainder && task->call_was_resumed) ||
+        !task_read_memory(task, request, time, sizeof time) || time[0] < 0 || time[1] < 0)
+        return (Wait){.kind = WAIT_SLEEP};
+    return sleep_of(waits, (double)time[0] + (double)time[1] / fractions_per_second);
+}
+
+Wait nanosleep_wait(Waits *waits, Task *task)
+{
+    return sleep_at(waits, task, task->call.args[0], task->call.args[1], NS_PER_SECOND);
+}
+
+Wait clock_nanosleep_wait(Waits *waits, Task *task)
+{
+    if (task->call.args[1] & TIMER_ABSTIME)
+        return (Wait){.kind = WAIT_SLEEP, .detail = "until a set time"};
+    return sleep_at(waits, task, task->call.args[2], task->call.args[3], NS_PER_SECOND);
+}
+
+Wait empty_poll_wait(Waits *waits, Task *task)
+{
+    const Arch *arch = task->process->arch;
+    Timeout timeout;
+    if (!syscall_timeout(arch, &task->call, &timeout) ||
+        (timeout.in_milliseconds ? (int32_t)timeout.value < 0 : !timeout.value))
+        return (Wait){.kind = WAIT_SIGNAL};
+    if (timeout.in_milliseconds)
+        return sleep_of(waits, (int32_t)timeout.value / 1e3);
+    return sleep_at(waits, task, timeout.value, timeout.value,
+                    syscall_is(arch, &task->call, "select") ? G_USEC_PER_SEC : NS_PER_SECOND);
+}
