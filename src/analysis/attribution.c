@@ -73,12 +73,19 @@ static Merit merit_of(Attribution *attribution, const Frame *frame)
     return merit;
 }
 
-/* The name in the source is the one asked for, which a tail call or an ifunc replaces. */
-static const char *called_from(const Frame *frame, const Frame *inner)
+/* The nearest function inside frames[index] that has a name. */
+static const char *called_from(const GPtrArray *frames, unsigned index)
 {
-    const char *name = inner->function->name;
-    bool is_call = inner->location != frame->location && !g_str_equal(name, SIGNAL_FRAME_NAME);
-    return is_call && frame->location->callee ? frame->location->callee : name;
+    for (; index > 0; index--) {
+        const Frame *frame = frames->pdata[index], *inner = frames->pdata[index - 1];
+        const char *name = inner->function->name;
+        if (frame->location->callee && inner->location != frame->location &&
+            !g_str_equal(name, SIGNAL_FRAME_NAME))
+            return frame->location->callee;
+        if (inner->function->has_symbol)
+            return name;
+    }
+    return NULL;
 }
 
 GArray *own_sites(Attribution *attribution, const Sample *sample)
@@ -92,9 +99,11 @@ GArray *own_sites(Attribution *attribution, const Sample *sample)
         if (merit > best)
             g_array_set_size(sites, 0);
         best = MAX(best, merit);
-        Site site = {frame, i > 0 ? called_from(frame, frames->pdata[i - 1]) : NULL};
-        if (merit == best)
-            g_array_append_val(sites, site);
+        bool repeats = sites->len > 0 && !frame->function->has_symbol &&
+                       g_array_index(sites, Site, sites->len - 1).frame->function->module ==
+                           frame->function->module;
+        if (merit == best && !repeats)
+            g_array_append_vals(sites, &(Site){frame, called_from(frames, i)}, 1);
     }
     return sites;
 }

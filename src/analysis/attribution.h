@@ -5,7 +5,7 @@
 
 typedef struct {
     const Frame *frame; /* NULL if there is no stack */
-    const char *via;    /* the function that it is calling; NULL if it is the innermost */
+    const char *via;    /* the function that it is calling; NULL if there is none with a name */
 } Site;
 
 typedef struct Attribution Attribution;

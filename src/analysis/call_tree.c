@@ -24,7 +24,7 @@ static GNode *node_new(const Frame *frame)
 static GNode *descend(GNode *parent, const Frame *frame)
 {
     const Function *function = frame ? frame->function : NULL;
-    for (GNode *node = parent; function && node; node = node->parent)
+    for (GNode *node = parent; function && node->parent; node = node->parent)
         if (function_at(node) == function)
             return node;
     for (GNode *child = parent->children; child; child = child->next)

@@ -63,14 +63,36 @@ static unsigned count_without_start(const GPtrArray *frames)
     return count;
 }
 
+static GPtrArray *frames_as_asked_for(const Stack *stack)
+{
+    GPtrArray *frames = stack_frames(stack);
+    for (unsigned end = 0; stack; stack = stack->caller) {
+        end += stack->location->frames->len;
+        if (stack->asked_for && may_hide(frames->pdata[end - 1]))
+            frames->pdata[end - 1] = (void *)stack->asked_for;
+    }
+    return frames;
+}
+
+static unsigned count_without_starters(const GPtrArray *frames)
+{
+    unsigned count = frames->len;
+    while (count > 1 &&
+           g_strv_contains(starters, ((const Frame *)frames->pdata[count - 1])->function->name))
+        count--;
+    return count;
+}
+
 GPtrArray *essential_frames(const Sample *sample)
 {
-    g_autoptr(GPtrArray) all = stack_frames(sample->stack);
+    g_autoptr(GPtrArray) all = frames_as_asked_for(sample->stack);
     unsigned count = all->len;
     if (count > 0 && sample->stack_end == STACK_COMPLETE)
         count = count_without_start(all);
-    if (count == 0) /* the runtime is all there is to see */
+    if (count == 0) { /* the runtime is all there is to see */
+        g_ptr_array_set_size(all, (int)count_without_starters(all));
         return g_steal_pointer(&all);
+    }
 
     GPtrArray *frames = g_ptr_array_new();
     for (unsigned i = 0; i < count; i++)

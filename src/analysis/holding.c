@@ -77,7 +77,10 @@ const Sample *append_holder_activity(Inquiry *inquiry, GString *text, const Evid
     g_autoptr(Evidence) at_line = evidence_largest(usual, key_by_line, inquiry);
     const Sample *sample = evidence_at(at_line, 0)->span.sample;
     append_phrase(text, brief_activity(sample));
-    append_phrase(text, site_phrase(inquiry_usual_site(inquiry, at_line)));
+    Site site = inquiry_usual_site(inquiry, at_line);
+    if (sample->wait && sample->wait->kind != WAIT_SLEEP)
+        site.via = NULL; /* the activity has said it */
+    append_phrase(text, site_phrase(site));
     g_string_append_printf(text, "%s in %u of %u snapshot%s",
                            at_line->sightings->len < usual->sightings->len ? ", or nearby," : ",",
                            usual->sightings->len, holders->sightings->len,

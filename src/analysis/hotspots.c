@@ -15,6 +15,10 @@
 #define NEARLY_ALL 0.8
 #define HIGHEST_USEFUL_BOUND 0.98
 
+enum {
+    LEAST_SPREAD = 3,
+};
+
 /* A line or a function. */
 typedef struct {
     char *key;
@@ -153,15 +157,30 @@ static void append_site(GString *text, Site site)
                     phrase + (is_main(site.frame) && site.frame->file ? strlen("main, ") : 0));
 }
 
+static char *key_by_leaf(const Sample *sample, void *inquiry)
+{
+    return g_strdup(blamed_site(((Inquiry *)inquiry)->attribution, sample).frame->function->name);
+}
+
+static void append_busiest_offset(Inquiry *inquiry, GString *text, const Evidence *evidence)
+{
+    g_autoptr(Evidence) leaf = evidence_largest(evidence, key_by_leaf, inquiry);
+    g_autofree char *name = key_by_leaf(evidence_at(leaf, 0)->span.sample, inquiry);
+    g_string_append_printf(text, ", %.0f%% of that in the function at %s",
+                           100 * amount_share(leaf->amount, evidence->amount), name);
+}
+
 /* Returns the frame that it names first. */
 static const Frame *append_subject(Search *search, GString *text, const Evidence *evidence)
 {
     const Place *subject = search->subject;
     Site caller = usual(search, evidence, key_by_caller, NEARLY_ALL);
     Site site = usual(search, evidence, key_by_own_line, 0);
+    g_assert(site.frame); /* every sample of the evidence has the subject */
     site.via = usual(search, evidence, key_by_callee, MOST).via;
     g_autoptr(GPtrArray) leaves = evidence_split(evidence, key_by_function, search->inquiry);
-    bool is_spread = amount_share(subject->blamed, subject->total) < MOST && leaves->len > 1;
+    bool is_spread =
+        amount_share(subject->blamed, subject->total) < MOST && leaves->len >= LEAST_SPREAD;
     if (!subject->is_line && site.frame->line) {
         if (is_spread && caller.frame)
             site = (Site){g_steal_pointer(&caller.frame), site.frame->function->name};
@@ -169,6 +188,8 @@ static const Frame *append_subject(Search *search, GString *text, const Evidence
             g_string_append(text, "the lines around ");
     }
     append_site(text, site);
+    if (!site.frame->function->has_symbol && !site.via)
+        append_busiest_offset(search->inquiry, text, evidence);
     if (is_spread)
         g_string_append_printf(text, ", spread over %u functions", leaves->len);
     if (caller.frame && !is_main(caller.frame) && !is_spread) {

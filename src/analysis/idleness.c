@@ -80,6 +80,19 @@ static void append_advice(const Inquiry *inquiry, GString *text, const Sighting 
         g_string_append(text, " Add --all-threads to see every stack.");
 }
 
+/* Of idle threads the first is the one that a reader asks about, unless it only awaits the rest. */
+static Evidence *usual_wait(Inquiry *inquiry, const Evidence *waiting)
+{
+    g_autoptr(Evidence) first = evidence_new(inquiry->profile);
+    for (unsigned i = 0; inquiry->report->all_idle && i < waiting->sightings->len; i++) {
+        const Sighting *sighting = evidence_at(waiting, i);
+        if (sighting->thread->tid == inquiry->profile->pid &&
+            sighting->span.sample->wait->kind != WAIT_JOIN)
+            evidence_add(first, *sighting);
+    }
+    return evidence_largest(first->sightings->len ? first : waiting, key_by_line, inquiry);
+}
+
 void find_idleness(Inquiry *inquiry)
 {
     find_own_lock(inquiry);
@@ -91,7 +104,7 @@ void find_idleness(Inquiry *inquiry)
     if (share < (is_explained ? MOSTLY : HALF))
         return;
     GString *text = g_string_new(NULL);
-    g_autoptr(Evidence) usual = evidence_largest(waiting, key_by_line, inquiry);
+    g_autoptr(Evidence) usual = usual_wait(inquiry, waiting);
     if (inquiry->report->all_idle) {
         g_string_append(text, "no snapshot found a thread running or held up. ");
     } else if (amount_share(usual->amount, waiting->amount) < MOSTLY) {

@@ -1,6 +1,12 @@
 #include "output/page.h"
 
+#include <string.h>
+
 #include "analysis/words.h"
+
+enum {
+    LONGEST_COMMAND = 48,
+};
 
 static const char *const ink_codes[] = {
     [INK_HEADING] = "1",  [INK_FAINT] = "2",  [INK_RUNNING] = "32",
@@ -43,16 +49,25 @@ unsigned page_room(const Page *page)
     return page->style.width - MIN(page->column, page->style.width);
 }
 
+/* A command in backquotes is one word, so that it can be copied. */
+static size_t word_length(const char *text)
+{
+    const char *closing = text[0] == '`' ? strchr(text + 1, '`') : NULL;
+    size_t quoted = closing && closing - text < LONGEST_COMMAND ? (size_t)(closing - text) : 0;
+    return quoted + strcspn(text + quoted, " ");
+}
+
 void page_words(Page *page, Ink ink, unsigned indent, const char *text)
 {
     g_autofree char *safe = printable(text);
-    g_auto(GStrv) words = g_strsplit(safe, " ", -1);
-    for (char **word = words; *word; word++) {
-        if (word > words && display_width(*word) >= page_room(page))
+    for (const char *at = safe; *at; at += *at == ' ') {
+        g_autofree char *word = g_strndup(at, word_length(at));
+        if (at > safe && display_width(word) >= page_room(page))
             page_end_line(page);
-        if (word > words)
+        if (at > safe)
             page_tab(page, page->column ? 0 : indent);
-        page_print(page, ink, "%s", *word);
+        page_print(page, ink, "%s", word);
+        at += strlen(word);
     }
 }
 

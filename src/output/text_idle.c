@@ -1,5 +1,6 @@
 #include "output/text_idle.h"
 
+#include "analysis/essential.h"
 #include "analysis/words.h"
 #include "output/groups.h"
 
@@ -15,6 +16,8 @@ static void print_idle_place(Page *page, const Trail *trail)
         page_print(page, INK_PLAIN, "the kernel");
         return;
     }
+    while (trail->caller->frame && frame_is_runtime(trail->caller->frame))
+        trail = trail->caller;
     g_autofree char *inner = fit_function_name(trail->frame->function->name, WIDEST_NAME);
     page_print(page, INK_PLAIN, "%s", inner);
     const Frame *caller = trail->caller->frame ? trail_reminder(trail->caller) : NULL;

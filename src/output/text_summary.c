@@ -11,7 +11,7 @@ enum {
     MOST_ROWS = 20,
     MOST_RUNNING_ROWS = 8,
     MOST_VIEW_ROWS = 30,
-    DEEPEST_INDENT = 20,
+    DEEPEST_INDENT = 10,
     WIDEST_ORIGIN = 20,
     GAP = 2,
     /* With less running than this, waits would crowd it out of one table. */
@@ -63,7 +63,7 @@ static void print_row(const Table *table, const ViewRow *row)
     print_amount(table, 10, 7, row->self);
     if (!table->running_only)
         print_percent(page, INK_RUNNING, 10, row->running, row->total);
-    page_tab(page, page->column + GAP + MIN(row->depth, (unsigned)DEEPEST_INDENT));
+    page_tab(page, page->column + GAP + 2 * MIN(row->depth, (unsigned)DEEPEST_INDENT));
     if (row->depth > DEEPEST_INDENT)
         page_print(page, INK_FAINT, "[%u] ", row->depth);
     g_autofree char *name = fit_function_name(row->label, page_room(page));

@@ -3,7 +3,7 @@
 struct Interned {
     GStringChunk *strings;
     GHashTable *functions, *stacks, *objects, *waits, *samples;
-    GPtrArray *locations;
+    GPtrArray *locations, *asked_for;
 };
 
 static guint mix(guint hash, const void *pointer)
@@ -87,6 +87,7 @@ Interned *interned_new(void)
         .waits = g_hash_table_new_full(wait_hash, wait_equal, g_free, NULL),
         .samples = g_hash_table_new_full(sample_hash, sample_equal, g_free, NULL),
         .locations = g_ptr_array_new_with_free_func(location_free),
+        .asked_for = g_ptr_array_new_with_free_func(g_free),
     };
     return interned;
 }
@@ -100,6 +101,7 @@ void interned_free(Interned *interned)
     g_hash_table_unref(interned->waits);
     g_hash_table_unref(interned->samples);
     g_ptr_array_unref(interned->locations);
+    g_ptr_array_unref(interned->asked_for);
     g_free(interned);
 }
 
@@ -131,7 +133,7 @@ const Function *profile_function(Profile *profile, Function function)
 
 const Stack *profile_stack(Profile *profile, const Location *location, const Stack *caller)
 {
-    Stack stack = {location, caller};
+    Stack stack = {location, caller, NULL};
     return intern(profile->interned->stacks, &stack, sizeof stack);
 }
 
@@ -185,4 +187,30 @@ void profile_add_frame(Profile *profile, Location *location, Frame frame)
     frame.file = profile_string(profile, frame.file);
     frame.source = profile_string(profile, frame.source);
     g_array_append_val(location->frames, frame);
+}
+
+static const Function *outermost_function(const Location *location)
+{
+    return g_array_index(location->frames, Frame, location->frames->len - 1).function;
+}
+
+static void link_call(void *key, void *value G_GNUC_UNUSED, void *data)
+{
+    Stack *stack = key;
+    Profile *profile = data;
+    const char *name = stack->caller ? stack->caller->location->callee : NULL;
+    const Function *found = outermost_function(stack->location);
+    if (!name || name == found->name || g_str_equal(found->name, SIGNAL_FRAME_NAME) ||
+        found->module == outermost_function(stack->caller->location)->module)
+        return;
+    Frame *frame = g_new0(Frame, 1);
+    frame->location = stack->location;
+    frame->function = profile_function(profile, (Function){name, found->module, NULL, true});
+    g_ptr_array_add(profile->interned->asked_for, frame);
+    stack->asked_for = frame;
+}
+
+void profile_link_calls(Profile *profile)
+{
+    g_hash_table_foreach(profile->interned->stacks, link_call, profile);
 }

@@ -49,6 +49,9 @@ struct Location {
 typedef struct Stack {
     const Location *location;
     const struct Stack *caller;
+    /* The function that the caller asked for, if a tail call or an ifunc led to another; or NULL.
+     */
+    const Frame *asked_for;
 } Stack;
 
 /* A lock, a file or the like. Two can share a name, and a lock gets its own after sampling. */
@@ -152,6 +155,9 @@ Location *profile_add_location(Profile *profile, uint64_t address, uint64_t modu
                                UnwindMethod unwound_by);
 /* Appends the next outer frame to `location`. The frame's strings may be temporary. */
 void profile_add_frame(Profile *profile, Location *location, Frame frame);
+
+/* Sets each stack's `asked_for`, once every location has its frames. */
+void profile_link_calls(Profile *profile);
 
 Thread *profile_add_thread(Profile *profile, pid_t pid, pid_t tid);
 void profile_add_snapshot(Profile *profile, Snapshot snapshot);

@@ -165,6 +165,7 @@ void collector_finish(Collector *collector)
     Profile *profile = collector->profile;
     name_profile(profile, target);
     locations_name(collector->locations);
+    profile_link_calls(profile);
     waits_name_locks(collector->waits);
     note_skipped(profile, target->skipped);
     if (collector->cut_transfers)

@@ -262,7 +262,11 @@ void task_record_stop(Task *task)
                   : tracee->was_blocked || was_woken ? THREAD_SLEEPING
                                                      : THREAD_RUNNING;
     task->may_have_forked = true;
+    LockWords lock = task->lock;
     record(task, &tracee->call, &tracee->registers);
+    /* A sleeper that was slow to stop had its lock read at the instant all the same. */
+    if (task->caught_asleep && task->lock.address == lock.address)
+        task->lock = lock;
     record_polling(task);
     task->call_was_resumed = true;
     if (tracee->was_blocked && !syscall_resumes_exactly(tracee->arch, &task->call))
