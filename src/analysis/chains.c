@@ -7,7 +7,9 @@ enum {
     MOST_TOLD_LINKS = 8,
 };
 
-#define CHAIN_WEIGHT 2
+/* While data flows, what the slowest process does is the better answer. */
+#define STALL_WEIGHT 2
+#define FLOWING_WEIGHT 0.5
 
 /* One thread's time on one pipe. */
 typedef struct Link {
@@ -110,6 +112,11 @@ static void append_links(Inquiry *inquiry, GString *text, const GPtrArray *chain
     }
 }
 
+static bool has_stalled(const Link *link)
+{
+    return link->example.thread->still_since <= link->example.span.first;
+}
+
 static void append_end(Inquiry *inquiry, GString *text, const Link *last)
 {
     if (last->next) {
@@ -117,11 +124,10 @@ static void append_end(Inquiry *inquiry, GString *text, const Link *last)
         return;
     }
     g_autoptr(Evidence) holders = holders_of(inquiry, last->waiting);
-    bool never_moved = last->waiting->sightings->len == 1;
     append_phrase(text, thread_phrase(last->holder.thread, last->holder.span.sample));
     g_string_append_printf(text, " is not %s%s: it was ",
                            flow_of(last) == FLOW_IN ? "writing" : "reading",
-                           never_moved ? "" : " fast enough");
+                           has_stalled(last) ? "" : " fast enough");
     append_holder_activity(inquiry, text, holders);
     g_string_append_c(text, '.');
 }
@@ -143,7 +149,7 @@ static void report_chain(Inquiry *inquiry, Link *first)
     g_string_append(text, ". ");
     append_end(inquiry, text, last);
     Finding *finding = inquiry_add(inquiry, "blocked", "Chain of waits", waiting, text);
-    finding->rank *= CHAIN_WEIGHT;
+    finding->rank *= has_stalled(last) ? STALL_WEIGHT : FLOWING_WEIGHT;
     finding->site = inquiry_usual_site(inquiry, first->waiting).frame;
     if (!last->next)
         g_array_append_val(finding->tids, last->holder.thread->tid);

@@ -5,6 +5,11 @@
 
 /* The waiters' time is all loss, and what the holder does is told along with it. */
 #define CONTENTION_WEIGHT 3
+#define POOL_WEIGHT 0.1
+
+enum {
+    NEARBY_LINES = 2,
+};
 
 static bool waits_for_lock(const Sample *sample)
 {
@@ -60,34 +65,91 @@ static void append_unseen_holder(GString *text, const Sighting *waiter)
     } else if (wait->detail) {
         g_string_append_printf(text, "It is a lock %s", wait->detail);
     } else {
-        g_string_append(text, "Its owner is unknown: look at what the other threads are doing");
+        g_string_append(text, "Its owner is unknown, so look for a thread that is inside it");
     }
 }
 
-/* Returns false if the threads only take turns to accept connections, which is no loss. */
-static bool append_holder(Inquiry *inquiry, GString *text, const Evidence *holders)
+static void append_holder(Inquiry *inquiry, GString *text, const Evidence *holders,
+                          const Sighting *waiter)
 {
+    if (evidence_at(holders, 0)->thread == waiter->thread &&
+        waiter->span.sample->wait->holders[0].tid == waiter->thread->tid) {
+        g_string_append(text,
+                        "The waiter is its owner, so only another thread's unlock lets it go on");
+        return;
+    }
     g_string_append(text, "Its holder was ");
     const Wait *wait = append_holder_activity(inquiry, text, holders)->wait;
     if (wait && !wait_kind_is_lock(wait->kind))
         g_string_append(text, ": do that outside the lock");
-    return !wait || wait->kind != WAIT_ACCEPT;
+}
+
+static bool has_stood_still(const Profile *profile, const Sighting *waiter)
+{
+    for (unsigned i = 0; i < profile->threads->len; i++) {
+        const Thread *thread = profile->threads->pdata[i];
+        if (thread->pid == waiter->thread->pid && thread->still_since > waiter->span.first)
+            return false;
+    }
+    return waiter->span.first + waiter->span.count == profile->snapshots->len;
+}
+
+/* A holder's wait for an answer is a loss, so only the waits that are for new work count. */
+static bool awaits_next_job(Inquiry *inquiry, const Sample *sample, const Sample *waiter)
+{
+    const Wait *wait = sample ? sample->wait : NULL;
+    if (!wait || wait->kind == WAIT_ACCEPT)
+        return wait != NULL;
+    bool is_for_jobs =
+        wait->kind == WAIT_EVENT ||
+        g_str_has_prefix(sample->syscall ? sample->syscall : "", "epoll") ||
+        (!waiter->wait->holder_count && (wait->kind == WAIT_FUTEX || wait->kind == WAIT_CONDITION));
+    const Frame *own = blamed_site(inquiry->attribution, sample).frame;
+    const Frame *other = blamed_site(inquiry->attribution, waiter).frame;
+    return is_for_jobs && own && other && own->function == other->function &&
+           own->line - other->line <= NEARBY_LINES;
+}
+
+/* In such a pool one thread waits for work under the lock, and the rest wait for their turn. */
+static bool take_turns(Inquiry *inquiry, const Sighting *waiter)
+{
+    unsigned snapshot = waiter->span.first + waiter->span.count / 2;
+    const Sample *sample = waiter->span.sample;
+    if (sample->wait->holder_count > 0)
+        return awaits_next_job(inquiry, holder_of(inquiry, waiter, snapshot).span.sample, sample);
+    const GPtrArray *threads = inquiry->profile->threads;
+    for (unsigned i = 0; i < threads->len; i++) {
+        const Sample *other = thread_sample_at(threads->pdata[i], snapshot);
+        if (other && other->wait && other->wait->kind != WAIT_ACCEPT &&
+            awaits_next_job(inquiry, other, sample))
+            return true;
+    }
+    return false;
 }
 
 static void report_contention(Inquiry *inquiry, const Evidence *waiting)
 {
     g_autoptr(Evidence) usual = evidence_largest(waiting, key_by_wait, NULL);
     g_autoptr(Evidence) holders = holders_of(inquiry, waiting);
-    g_autoptr(GString) text = g_string_new(NULL);
-    append_loss(inquiry, text, waiting, evidence_at(usual, 0)->span.sample->wait);
+    const Sighting *waiter = evidence_longest(usual);
+    GString *text = g_string_new(NULL);
+    append_loss(inquiry, text, waiting, waiter->span.sample->wait);
     inquiry_claim(inquiry, waiting);
-    if (holders->sightings->len == 0)
-        append_unseen_holder(text, evidence_at(usual, 0));
-    else if (!append_holder(inquiry, text, holders))
+    if (take_turns(inquiry, waiter)) {
+        g_string_append(text, "Another waits for work in the same place, so they seem to be a pool "
+                              "that takes turns.");
+        inquiry_add(inquiry, "idle", "Idle pool", waiting, text)->rank *= POOL_WEIGHT;
         return;
-    g_string_append_c(text, '.');
-    inquiry_add(inquiry, "contention", "Contention", waiting, g_steal_pointer(&text))->rank *=
-        CONTENTION_WEIGHT;
+    }
+    if (holders->sightings->len == 0)
+        append_unseen_holder(text, waiter);
+    else
+        append_holder(inquiry, text, holders, waiter);
+    g_string_append(text,
+                    has_stood_still(inquiry->profile, waiter)
+                        ? ". The wait never ended, and no thread of the process ran meanwhile."
+                        : ".");
+    inquiry_add(inquiry, "contention", "Contention", waiting, text)->rank *= CONTENTION_WEIGHT;
 }
 
 /* One of many locks may lose little, though the line that takes them loses much. */

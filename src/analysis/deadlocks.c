@@ -6,7 +6,7 @@
 enum {
     MOST_TOLD_MEMBERS = 6,
     MOST_TOLD_BYSTANDERS = 3,
-    MOST_DEADLOCKS = 16,
+    MOST_DEADLOCKS = 3,
     DEADLOCK_RANK = 100,
 };
 
@@ -97,6 +97,9 @@ static void link_waiters(GArray *nodes)
 static bool has_escaped_before(const Node *node)
 {
     const Wait *last = node->sample->wait;
+    bool is_alone = last->hopeless || node->next == node;
+    if (is_alone && node->thread->still_since > span_at(node->thread, node->first_span)->first)
+        return true;
     for (unsigned i = 0; i < node->first_span; i++) {
         const Wait *wait = span_at(node->thread, i)->sample->wait;
         if (wait && wait->object == last->object &&
@@ -183,9 +186,10 @@ static void append_member(Inquiry *inquiry, GString *text, const Node *node)
 
 static void append_members(Inquiry *inquiry, GString *text, const Node *root)
 {
-    unsigned count = 0;
+    unsigned count = 0, joins = 0;
     const Node *node = root;
     do {
+        joins += node->sample->wait->kind == WAIT_JOIN;
         if (count++ < MOST_TOLD_MEMBERS) {
             g_string_append(text, node == root ? "" : "; ");
             append_member(inquiry, text, node);
@@ -194,21 +198,24 @@ static void append_members(Inquiry *inquiry, GString *text, const Node *root)
     } while (node && node != root);
     if (count > MOST_TOLD_MEMBERS)
         g_string_append_printf(text, "; and so on, round %u threads", count);
-    g_string_append(text, count > 1 ? ": take the locks in one order. " : ". ");
+    if (count > 1 && joins < count)
+        g_string_append(text, joins ? ": release the lock before joining"
+                                    : ": take the locks in one order");
+    g_string_append_c(text, '.');
 }
 
 static void append_bystanders(GString *text, const GPtrArray *behind)
 {
     if (behind->len == 0)
         return;
-    g_string_append_printf(text, ", counting %u thread%s stuck behind it (", behind->len,
+    g_string_append_printf(text, " Stuck behind it: %u thread%s (", behind->len,
                            plural(behind->len));
     for (unsigned i = 0; i < MIN(behind->len, (unsigned)MOST_TOLD_BYSTANDERS); i++) {
         const Node *node = behind->pdata[i];
         g_string_append(text, i ? ", " : "");
         append_phrase(text, thread_phrase(node->thread, node->sample));
     }
-    g_string_append(text, behind->len > MOST_TOLD_BYSTANDERS ? ", …)" : ")");
+    g_string_append(text, behind->len > MOST_TOLD_BYSTANDERS ? ", …)." : ").");
 }
 
 static void add_last_wait(const Inquiry *inquiry, Evidence *evidence, const Node *node)
@@ -218,7 +225,8 @@ static void add_last_wait(const Inquiry *inquiry, Evidence *evidence, const Node
             evidence_add(evidence, (Sighting){node->thread, *span_at(node->thread, i)});
 }
 
-static void report_deadlock(Inquiry *inquiry, const GArray *nodes, const Node *root)
+static void report_deadlock(Inquiry *inquiry, const GArray *nodes, const Node *root,
+                            unsigned untold)
 {
     g_autoptr(Evidence) evidence = evidence_new(inquiry->profile);
     g_autoptr(GPtrArray) behind = g_ptr_array_new();
@@ -231,11 +239,16 @@ static void report_deadlock(Inquiry *inquiry, const GArray *nodes, const Node *r
     }
     GString *text = g_string_new(NULL);
     append_members(inquiry, text, root);
-    g_string_append(text, "That is ");
-    append_share(text, inquiry_share(inquiry, evidence));
     append_bystanders(text, behind);
-    Finding *finding =
-        inquiry_add(inquiry, "deadlock", "Deadlock", evidence, g_string_append_c(text, '.'));
+    if (inquiry->profile->snapshots->len > 1) {
+        g_string_append(text, " That is ");
+        append_share(text, inquiry_share(inquiry, evidence));
+        g_string_append_c(text, '.');
+    }
+    if (untold)
+        g_string_append_printf(text, " There %s %u more deadlock%s.", untold > 1 ? "are" : "is",
+                               untold, plural(untold));
+    Finding *finding = inquiry_add(inquiry, "deadlock", "Deadlock", evidence, text);
     finding->rank += DEADLOCK_RANK;
     finding->site = blamed_site(inquiry->attribution, root->sample).frame;
     g_array_set_size(finding->tids, 0);
@@ -245,7 +258,6 @@ static void report_deadlock(Inquiry *inquiry, const GArray *nodes, const Node *r
             g_array_append_val(node->is_member ? finding->tids : finding->behind,
                                node->thread->tid);
     }
-    inquiry_claim(inquiry, evidence);
 }
 
 void find_deadlocks(Inquiry *inquiry)
@@ -256,9 +268,17 @@ void find_deadlocks(Inquiry *inquiry)
         if (!g_array_index(nodes, Node, i).walker)
             walk(inquiry->profile, &g_array_index(nodes, Node, i));
     merge_abandoned(nodes);
-    for (unsigned i = 0; i < nodes->len && inquiry->findings->len < MOST_DEADLOCKS; i++) {
-        const Node *node = &g_array_index(nodes, Node, i);
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    g_autoptr(Evidence) stuck = evidence_new(inquiry->profile);
+    for (unsigned i = 0; i < nodes->len; i++) {
+        Node *node = &g_array_index(nodes, Node, i);
         if (node->root == node)
-            report_deadlock(inquiry, nodes, node);
+            g_ptr_array_add(roots, node);
+        if (node->root)
+            add_last_wait(inquiry, stuck, node);
     }
+    unsigned told = roots->len > MOST_FINDINGS ? MOST_DEADLOCKS : roots->len;
+    for (unsigned i = 0; i < told; i++)
+        report_deadlock(inquiry, nodes, roots->pdata[i], i + 1 == told ? roots->len - told : 0);
+    inquiry_claim(inquiry, stuck);
 }

@@ -16,6 +16,17 @@ static int by_rank(const void *left, const void *right)
     return (a->rank < b->rank) - (a->rank > b->rank);
 }
 
+static void find_costs(Inquiry *inquiry)
+{
+    find_contention(inquiry);
+    find_chains(inquiry);
+    find_blockages(inquiry);
+    find_busy_polling(inquiry);
+    find_hotspots(inquiry);
+    find_idleness(inquiry);
+    suggest_next_step(inquiry);
+}
+
 GPtrArray *report_findings(const Report *report)
 {
     Inquiry inquiry = {
@@ -29,13 +40,10 @@ GPtrArray *report_findings(const Report *report)
         evidence_add_thread(inquiry.unexplained, report->busy->pdata[i]);
     inquiry.whole = inquiry.unexplained->amount;
     find_deadlocks(&inquiry);
-    find_contention(&inquiry);
-    find_chains(&inquiry);
-    find_blockages(&inquiry);
-    find_busy_polling(&inquiry);
-    find_hotspots(&inquiry);
-    find_idleness(&inquiry);
-    suggest_next_step(&inquiry);
+    if (report->profile->origin == ORIGIN_CORE)
+        find_crash(&inquiry);
+    else
+        find_costs(&inquiry);
     evidence_free(inquiry.unexplained);
     g_ptr_array_sort(inquiry.findings, by_rank);
     g_ptr_array_set_size(inquiry.findings,

@@ -26,15 +26,20 @@ static const Thread *thread_of(const Inquiry *inquiry, const Holder *holder, con
 Sighting holder_of(const Inquiry *inquiry, const Sighting *waiter, unsigned snapshot)
 {
     const Wait *wait = waiter->span.sample->wait;
+    Sighting found = {0};
     for (unsigned i = 0; wait && i < wait->holder_count; i++) {
         if (wait->flow != FLOW_NONE && wait->holders[i].pid == waiter->thread->pid)
             continue;
         const Thread *thread = thread_of(inquiry, &wait->holders[i], wait, snapshot);
         const Sample *sample = thread ? thread_sample_at(thread, snapshot) : NULL;
-        if (sample)
-            return (Sighting){thread, {snapshot, 1, sample}};
+        /* A shell keeps a pipe or a locked file open while a child of its own does the work. */
+        bool is_shell = sample && sample->wait && sample->wait->kind == WAIT_CHILD;
+        if (sample && (!is_shell || !found.thread))
+            found = (Sighting){thread, {snapshot, 1, sample}};
+        if (sample && !is_shell)
+            break;
     }
-    return (Sighting){0};
+    return found;
 }
 
 Evidence *holders_of(const Inquiry *inquiry, const Evidence *waiting)

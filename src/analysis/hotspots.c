@@ -11,6 +11,7 @@
 #define LARGE 0.2 /* of the running time */
 /* With fewer of its own samples' votes, a place is only the way to other hot spots. */
 #define LEAST_VOTES 0.7
+#define NEGLIGIBLE 0.03 /* of all the time, when there is something else to tell */
 #define MOST 0.5
 #define NEARLY_ALL 0.8
 #define HIGHEST_USEFUL_BOUND 0.98
@@ -35,6 +36,7 @@ typedef struct {
     GPtrArray *places;
     GHashTable *by_key, *lines, *functions; /* Place; the last two by Frame */
     const Place *subject;                   /* of the finding that is being written */
+    bool has_rivals;
 } Search;
 
 static void place_free(void *data)
@@ -193,13 +195,24 @@ static const Frame *append_subject(Search *search, GString *text, const Evidence
     if (is_spread)
         g_string_append_printf(text, ", spread over %u functions", leaves->len);
     if (caller.frame && !is_main(caller.frame) && !is_spread) {
-        g_string_append(text, ", called from ");
+        g_string_append(text, ", under ");
         append_site(text, (Site){.frame = caller.frame});
     }
     return site.frame;
 }
 
-/* Other threads may be waiting for these, so the bound is on these alone. */
+static char *key_if_waiting_for_thread(const Sample *sample, void *data G_GNUC_UNUSED)
+{
+    WaitKind kind = sample->wait ? sample->wait->kind : WAIT_KERNEL;
+    bool waits = wait_kind_is_lock(kind) || kind == WAIT_CONDITION || kind == WAIT_SEMAPHORE ||
+                 kind == WAIT_BARRIER || kind == WAIT_JOIN || kind == WAIT_FUTEX;
+    return waits ? g_strdup("") : NULL;
+}
+
+/*
+ * Other threads may be waiting for these, so the bound is on these alone. And these may be waiting
+ * for each other to be done with it, so such waits could go too.
+ */
 static void append_gain(const Search *search, GString *text, const Evidence *evidence)
 {
     const Profile *profile = search->inquiry->profile;
@@ -207,12 +220,16 @@ static void append_gain(const Search *search, GString *text, const Evidence *evi
     g_autoptr(Evidence) lives = evidence_new(profile);
     for (unsigned i = 0; i < threads->len; i++)
         evidence_add_thread(lives, evidence_at(threads->pdata[i], 0)->thread);
-    Share share = share_with_interval(amount_share(evidence->amount, lives->amount),
+    g_autoptr(Evidence) saved = evidence_largest(lives, key_if_waiting_for_thread, NULL);
+    amount_add(&saved->amount, evidence->amount);
+    Share share = share_with_interval(amount_share(saved->amount, lives->amount),
                                       evidence_count_snapshots(lives));
-    g_autofree char *who = threads->len == 1 ? g_strdup("its thread")
-                                             : g_strdup_printf("its %u threads", threads->len);
+    g_autofree char *who = threads->len == 1
+                               ? g_strdup("the thread seen in it")
+                               : g_strdup_printf("the %u threads seen in it", threads->len);
     if (share.high > HIGHEST_USEFUL_BOUND)
-        g_string_append_printf(text, " Removing it could save nearly all the time of %s.", who);
+        g_string_append_printf(text, " Removing it could save up to nearly all the time of %s.",
+                               who);
     else
         g_string_append_printf(text, " Removing it could make %s at most %.1f times as fast.", who,
                                ceil(10 / (1 - share.high)) / 10);
@@ -227,7 +244,8 @@ static void report_hotspot(Search *search)
 {
     Inquiry *inquiry = search->inquiry;
     g_autoptr(Evidence) evidence = evidence_largest(search->running, key_if_in_subject, search);
-    if (evidence_count_snapshots(evidence) < LEAST_SNAPSHOTS)
+    bool is_negligible = search->has_rivals && inquiry_share(inquiry, evidence).value < NEGLIGIBLE;
+    if (is_negligible || evidence_count_snapshots(evidence) < LEAST_SNAPSHOTS)
         return;
     GString *text = g_string_new(NULL);
     append_share(text, inquiry_share(inquiry, evidence));
@@ -239,8 +257,7 @@ static void report_hotspot(Search *search)
     const Frame *site = append_subject(search, text, evidence);
     g_autoptr(Evidence) in_kernel = evidence_largest(evidence, key_by_syscall, NULL);
     if (amount_share(in_kernel->amount, evidence->amount) > MOST)
-        g_string_append_printf(text, ", mostly in system call %s",
-                               evidence_at(in_kernel, 0)->span.sample->syscall);
+        g_string_append(text, ", mostly in the kernel");
     g_string_append_c(text, '.');
     append_gain(search, text, evidence);
     inquiry_add(inquiry, "hotspot", "Hot spot", evidence, text)->site = site;
@@ -266,7 +283,7 @@ void find_hotspots(Inquiry *inquiry)
     g_autoptr(GHashTable) lines = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
     Search search = {inquiry,   running, evidence_count_snapshots(running), places, by_key, lines,
-                     functions, NULL};
+                     functions, NULL,    inquiry->findings->len > 0};
     g_autoptr(GPtrArray) stacks = evidence_split(running, key_by_stack, NULL);
     for (unsigned i = 0; i < stacks->len; i++)
         count_totals(&search, stacks->pdata[i]);

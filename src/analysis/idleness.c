@@ -66,12 +66,14 @@ static void append_advice(const Inquiry *inquiry, GString *text, const Sighting 
 {
     const Profile *profile = inquiry->profile;
     const Wait *wait = example->span.sample->wait;
+    if (wait->kind == WAIT_FUTEX)
+        g_string_append(text, " Nothing says what that futex is for, so it could be a lock.");
     if (wait->kind == WAIT_CHILD && inquiry->report->process_count == 1)
         g_string_append(text, " Add --children to see what its children do.");
     else if (wait->flow != FLOW_NONE && wait->holder_count && wait->holders[0].pid != profile->pid)
         g_string_append_printf(text, " If it awaits an answer, see `stackshot -p %d`.",
                                wait->holders[0].pid);
-    else if (!profile->was_launched)
+    else if (profile->origin == ORIGIN_ATTACHED)
         g_string_append_printf(text,
                                " If it is slow only at times, run `stackshot -p %1$d -d 30` then; "
                                "if it hangs, `stackshot -p %1$d -n 1 -a` shows every stack.",
@@ -93,6 +95,13 @@ static Evidence *usual_wait(Inquiry *inquiry, const Evidence *waiting)
     return evidence_largest(first->sightings->len ? first : waiting, key_by_line, inquiry);
 }
 
+static Sighting append_idle_thread(Inquiry *inquiry, GString *text, const Evidence *evidence)
+{
+    Sighting example = *evidence_longest(evidence);
+    append_sighting(inquiry, text, &example);
+    return example;
+}
+
 void find_idleness(Inquiry *inquiry)
 {
     find_own_lock(inquiry);
@@ -106,13 +115,14 @@ void find_idleness(Inquiry *inquiry)
     GString *text = g_string_new(NULL);
     g_autoptr(Evidence) usual = usual_wait(inquiry, waiting);
     if (inquiry->report->all_idle) {
-        g_string_append(text, "no snapshot found a thread running or held up. ");
+        g_string_append(text, "every thread stayed in one wait throughout. ");
     } else if (amount_share(usual->amount, waiting->amount) < MOSTLY) {
         g_string_append(text, "threads wait for work or for an answer ");
         append_share(text, inquiry_share(inquiry, waiting));
         g_string_append(text, ". ");
     }
-    Sighting example = append_where_time_goes(inquiry, text, usual);
+    Sighting example = inquiry->report->all_idle ? append_idle_thread(inquiry, text, usual)
+                                                 : append_where_time_goes(inquiry, text, usual);
     g_string_append_c(text, '.');
     if (share >= MOSTLY)
         append_advice(inquiry, text, &example);
@@ -144,7 +154,7 @@ void suggest_next_step(Inquiry *inquiry)
     }
     g_string_printf(text, "%u snapshot%s can show only the very largest costs. ", count,
                     plural(count));
-    if (profile->was_launched)
+    if (profile->origin == ORIGIN_LAUNCHED)
         g_string_append(text, "Take more with `stackshot run -r 1000`, or give it more work.");
     else
         g_string_append_printf(text, "Take more with `stackshot -p %d -d 10`.", profile->pid);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/phrases.h"
+
 #define LEAST_SHARE 0.1
 
 Share inquiry_share(const Inquiry *inquiry, const Evidence *evidence)
@@ -128,6 +130,17 @@ void append_phrase(GString *text, char *phrase)
 {
     g_string_append(text, phrase);
     g_free(phrase);
+}
+
+void append_sighting(Inquiry *inquiry, GString *text, const Sighting *sighting)
+{
+    const Sample *sample = sighting->span.sample;
+    append_phrase(text, thread_phrase(sighting->thread, sample));
+    g_string_append(text, " is in ");
+    append_phrase(text, site_phrase(blamed_site(inquiry->attribution, sample)));
+    g_string_append(text, ": ");
+    append_phrase(text, activity_phrase(sample));
+    append_phrase(text, holding_phrase(sample->wait, sighting->thread->pid));
 }
 
 /* Rounding must not turn "some" into "none" or "all", nor narrow the interval. */

@@ -13,6 +13,7 @@ typedef struct {
 } Inquiry;
 
 void find_deadlocks(Inquiry *inquiry);
+void find_crash(Inquiry *inquiry); /* for a core, in place of all that follow */
 void find_contention(Inquiry *inquiry);
 void find_chains(Inquiry *inquiry);
 void find_blockages(Inquiry *inquiry);
@@ -53,6 +54,8 @@ char *key_if_awaiting_work(const Sample *sample, void *unused);
 /* The site that most of the evidence is at. */
 Site inquiry_usual_site(Inquiry *inquiry, const Evidence *evidence);
 
+/* Appends as "4315 worker is in serve, pool.c:9, via poll: asleep in poll on pipe:[70]". */
+void append_sighting(Inquiry *inquiry, GString *text, const Sighting *sighting);
 /* Appends `phrase`, and frees it. */
 void append_phrase(GString *text, char *phrase);
 /* Appends as "82% of the time (70-90%)". */

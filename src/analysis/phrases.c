@@ -1,5 +1,7 @@
 #include "analysis/phrases.h"
 
+#include <string.h>
+
 #include "analysis/words.h"
 
 enum {
@@ -103,7 +105,9 @@ static void append_system_call(GString *text, const Sample *sample)
         g_string_append(text, ", in vain");
     if (!wait)
         return;
-    Flow flow = wait->kind == WAIT_POLL ? FLOW_NONE : wait->flow;
+    bool polls =
+        sample->syscall && (strstr(sample->syscall, "poll") || strstr(sample->syscall, "select"));
+    Flow flow = polls ? FLOW_NONE : wait->flow;
     append_object(text, flow == FLOW_IN ? " from " : flow == FLOW_OUT ? " to " : " on ", wait);
 }
 

@@ -31,22 +31,28 @@ static GHashTable *list_holders(const Profile *profile)
     return tids;
 }
 
-static int by_id(const void *left, const void *right)
+/* The thread that got a fatal signal comes first. */
+static int by_id(const void *left, const void *right, void *data)
 {
     const Thread *a = *(void *const *)left, *b = *(void *const *)right;
-    return a->pid != b->pid ? a->pid - b->pid : a->tid - b->tid;
+    pid_t first = ((const Profile *)data)->fatal_tid;
+    if (a->tid == first || b->tid == first)
+        return (b->tid == first) - (a->tid == first);
+    return a->pid != b->pid ? (a->pid > b->pid) - (a->pid < b->pid)
+                            : (a->tid > b->tid) - (a->tid < b->tid);
 }
 
 static void split_threads(Report *report)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     g_ptr_array_extend(threads, report->profile->threads, NULL, NULL);
-    g_ptr_array_sort(threads, by_id);
+    g_ptr_array_sort_with_data(threads, by_id, (void *)report->profile);
     g_autoptr(GHashTable) holders = list_holders(report->profile);
     for (unsigned i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
         g_hash_table_insert(report->by_tid, GINT_TO_POINTER(thread->tid), thread);
-        if (!is_idle(thread) || g_hash_table_contains(holders, GINT_TO_POINTER(thread->tid)))
+        if (!is_idle(thread) || thread->tid == report->profile->fatal_tid ||
+            g_hash_table_contains(holders, GINT_TO_POINTER(thread->tid)))
             g_hash_table_add(report->busy_set, thread);
     }
     report->all_idle = threads->len > 0 && g_hash_table_size(report->busy_set) == 0;

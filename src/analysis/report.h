@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
     unsigned show;    /* how many snapshots to print */
     bool all_threads; /* print and count idle threads too */
+    bool arguments;   /* print them, and so each thread on its own */
     uint32_t seed;    /* for drawing the snapshots to print */
     GRegex *library;  /* what else is not the user's own code; or NULL */
     /* Views that take the place of the call summary. */

@@ -2,6 +2,22 @@
 #include "analysis/evidence.h"
 #include "analysis/phrases.h"
 #include "analysis/view_rows.h"
+#include "analysis/words.h"
+
+enum {
+    WIDEST_VIA = 40,
+};
+
+static void label_line(ViewRow *row, Site site)
+{
+    const Function *function = site.frame->function;
+    g_autofree char *place = frame_place(site.frame);
+    g_autofree char *via = site.via ? fit_function_name(site.via, WIDEST_VIA) : NULL;
+    row->label =
+        function->has_symbol ? g_strdup(function->name) : site_phrase((Site){.frame = site.frame});
+    row->place = via ? g_strdup_printf("%s%svia %s", place ? place : "", place ? ", " : "", via)
+                     : g_steal_pointer(&place);
+}
 
 /* A line's own time is split by what it called, so that `via` is true of all of a row. */
 static View *view_by_line(const Report *report)
@@ -16,7 +32,7 @@ static View *view_by_line(const Report *report)
             g_autofree char *line = line_key(site.frame);
             ViewRow *row = view_row(view, g_strdup_printf("%s %p", line, (const void *)site.via));
             if (!row->label)
-                row->label = site_phrase(site);
+                label_line(row, site);
             row_count(row, tally, i == 0);
         }
     }

@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <glib.h>
 
-static const Arch *const descriptors[] = {&arch_x86_64};
+static const Arch *const descriptors[] = {&arch_x86_64, &arch_i386, &arch_aarch64};
 
 const Arch *arch_for_elf(unsigned machine, unsigned elf_class)
 {
@@ -18,6 +18,8 @@ const Arch *arch_native(void)
 {
 #if defined(__x86_64__)
     return &arch_x86_64;
+#elif defined(__aarch64__)
+    return &arch_aarch64;
 #else
 #error "stackshot has no descriptor for this processor"
 #endif

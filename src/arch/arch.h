@@ -10,6 +10,7 @@ enum {
     ARCH_MAX_REGSET_WORDS = 64,
     SYSCALL_ARGUMENT_COUNT = 6,
     NO_SYSCALL = -1,
+    NO_LINK_REGISTER = 0,
 };
 
 /* General registers by DWARF number. A sleeping thread or an outer frame has only some. */
@@ -41,8 +42,17 @@ typedef struct {
     int32_t sp_depth;       /* only a lower bound if sp_varies */
     int32_t fp_depth;       /* where the frame pointer points; 0 if it is not set up */
     int32_t saved_fp_depth; /* where the caller's frame pointer is; 0 if still in its register */
+    int32_t return_depth;   /* where the return address is; 0 if still in the link register */
     bool sp_varies;         /* alloca, a variable-length array or a realigned stack */
 } FrameLayout;
+
+/* The code that a signal handler returns to, which many systems give no unwind information. */
+typedef struct {
+    const char *code;
+    unsigned size;
+    unsigned reach;          /* how far into it the stack pointer stays as it was */
+    unsigned context_offset; /* from there to the interrupted registers */
+} Trampoline;
 
 typedef struct {
     const char *name;
@@ -50,10 +60,17 @@ typedef struct {
     unsigned word_size;
     unsigned register_count;
     unsigned sp, fp;
+    unsigned link_register;
+    uint64_t pointer_mask;        /* takes an authentication code off a return address */
     uint64_t preserved_registers; /* those that a callee must restore, one bit each */
     unsigned red_zone;            /* bytes below sp that a function may use */
     size_t regset_size;
     unsigned syscall_argument_registers[SYSCALL_ARGUMENT_COUNT];
+    FrameLayout entry_layout; /* at a function's first instruction */
+
+    const Trampoline *trampolines;  /* up to one with no code */
+    const unsigned *context_slots;  /* each register's word in a signal's context, and then pc's */
+    unsigned interrupted_sp_offset; /* from the stack_t in a signal frame */
 
     /* Decodes a stopped thread's registers, and the system call that it is leaving, if any. */
     void (*read_regset)(const Regset *regset, Registers *registers, Syscall *call, long *result);
@@ -61,23 +78,43 @@ typedef struct {
     void (*set_syscall_result)(Regset *regset, long result);
     /* Returns a static name, or NULL for a number that this build does not know. */
     const char *(*syscall_name)(long number);
+    /* The size of a time_t in that call's arguments. NULL if it is always eight bytes. */
+    unsigned (*time_size)(long number);
+    /* The call that socketcall(2) stands for, or NO_SYSCALL. NULL if there is no socketcall. */
+    long (*socket_syscall)(uint64_t selector);
+    /*
+     * Finds the call that a thread in a core was in, from the instructions before and at its pc.
+     * NULL if the register set says.
+     */
+    long (*syscall_around)(Code code, const Registers *registers);
     /* Returns the number of the system call made by the end of `code`, or NO_SYSCALL. */
     long (*syscall_ending)(Code code);
     /* Follows `function` to the instruction that `pc` is in. False if no path leads there. */
     bool (*trace_frame)(Code function, uint64_t pc, FrameLayout *layout);
+    /* The same where no start is known, by following `code` from `pc` to a return. May be NULL. */
+    bool (*trace_return)(Code code, uint64_t pc, FrameLayout *layout);
+    /* Whether `code` ends with the call by which a C library starts a thread. May be NULL. */
+    bool (*ends_with_thread_start)(Code code);
     /* Whether `code` ends with a call. `callee` gets its target, or 0 if it is indirect. */
     bool (*ends_with_call)(Code code, uint64_t *callee);
     /* The address of the pointer that `code` first jumps or calls through, or 0. */
-    uint64_t (*stub_slot)(Code code);
+    uint64_t (*stub_slot)(Code code, uint64_t offset_table);
 } Arch;
 
-extern const Arch arch_x86_64;
+extern const Arch arch_x86_64, arch_i386, arch_aarch64;
 
 /* The processor that this build of stackshot runs on. */
 const Arch *arch_native(void);
 
 /* Returns the descriptor for an ELF header's e_machine and class, or NULL if there is none. */
 const Arch *arch_for_elf(unsigned machine, unsigned elf_class);
+
+/* What is left of `code` after `count` bytes. */
+static inline Code code_after(Code code, size_t count)
+{
+    count = count < code.size ? count : code.size;
+    return (Code){code.bytes + count, code.size - count, code.address + count};
+}
 
 static inline bool registers_has(const Registers *registers, uint64_t number)
 {

@@ -1,10 +1,11 @@
-/* The parts of the x86-64 descriptor. Private to this folder and its tests. */
+/* The parts of the x86-64 and i386 descriptors. Private to this folder and its tests. */
 #pragma once
 
 #include "arch/arch.h"
 
 /* Register numbers as instructions encode them, which is not DWARF's order. */
 enum {
+    X86_RBX = 3,
     X86_RSP = 4,
     X86_RBP = 5,
     X86_NO_REGISTER = -1,
@@ -19,7 +20,7 @@ enum {
 typedef struct {
     unsigned length;
     unsigned opcode;
-    bool wide;           /* 64-bit operands */
+    bool wide;           /* its operands are as wide as an address */
     int opcode_register; /* the register in the opcode's low bits, as for push and pop */
     int reg;             /* ModRM's register operand; its low three bits may extend the opcode */
     int rm;              /* ModRM's other operand, if it is a register */
@@ -28,9 +29,23 @@ typedef struct {
     int64_t immediate;
 } X86Instruction;
 
-/* Decodes the 64-bit instruction at `bytes`. False if it is invalid or runs past `size`. */
-bool x86_decode(const uint8_t *bytes, size_t size, X86Instruction *instruction);
+/* Decodes the instruction at the start of `code`. False if it is invalid or runs past the end. */
+bool x86_decode(Code code, unsigned word_size, X86Instruction *instruction);
+/* Whether the last `length` bytes of `code` are one instruction. */
+bool x86_decode_last(Code code, unsigned length, unsigned word_size, X86Instruction *instruction);
+
+/* A saved_fp_depth that x86_apply replaces with minus the depth that rbp is popped from. */
+enum {
+    X86_FP_NOT_RESTORED = -1,
+};
+
+/* Changes `layout` to what it is after the instruction. */
+void x86_apply(FrameLayout *layout, const X86Instruction *instruction);
 
 /* See the members of Arch with these names. */
-bool x86_trace_frame(Code function, uint64_t pc, FrameLayout *layout);
+bool x86_trace_frame(Code function, uint64_t pc, unsigned word_size, FrameLayout *layout);
+bool x86_trace_return(Code code, uint64_t pc, unsigned word_size, FrameLayout *layout);
+bool x86_ends_with_call(Code code, unsigned word_size, uint64_t *callee);
+uint64_t x86_stub_slot(Code code, unsigned word_size, uint64_t offset_table);
 const char *x86_64_syscall_name(long number);
+const char *i386_syscall_name(long number);

@@ -2,11 +2,16 @@
 
 #include <elf.h>
 #include <glib.h>
+#include <string.h>
 
 /* DWARF's numbers. */
 // clang-format off
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
 // clang-format on
+
+enum {
+    WORD = 8,
+};
 
 /* Places in the kernel's struct user_regs_struct. */
 enum {
@@ -36,67 +41,79 @@ static void set_syscall_result(Regset *regset, long result)
     regset->words[slots[RAX]] = (uint64_t)result;
 }
 
-/* Whether the last `length` bytes of `code` are one instruction. */
-static bool decode_last(Code code, unsigned length, X86Instruction *instruction)
-{
-    return length <= code.size &&
-           x86_decode(code.bytes + code.size - length, length, instruction) &&
-           instruction->length == length;
-}
-
 static long syscall_ending(Code code)
 {
     X86Instruction last;
-    if (!decode_last(code, 2, &last) || last.opcode != X86_ESCAPED + 0x05) /* syscall */
+    if (!x86_decode_last(code, 2, WORD, &last) || last.opcode != X86_ESCAPED + 0x05) /* syscall */
         return NO_SYSCALL;
     code.size -= last.length;
-    if (!decode_last(code, 5, &last) || last.opcode != 0xb8) /* mov eax, imm32 */
+    if (!x86_decode_last(code, 5, WORD, &last) || last.opcode != 0xb8) /* mov eax, imm32 */
         return NO_SYSCALL;
     return last.immediate;
 }
 
-static bool ends_with_call(Code code, uint64_t *callee)
+static bool trace_frame(Code function, uint64_t pc, FrameLayout *layout)
 {
-    X86Instruction last;
-    *callee = 0;
-    if (decode_last(code, 5, &last) && last.opcode == 0xe8) { /* call rel32 */
-        *callee = code.address + code.size + (uint64_t)last.immediate;
-        return true;
-    }
-    for (unsigned length = 2; length <= 7; length++)
-        if (decode_last(code, length, &last) && last.opcode == 0xff && (last.reg & 7) == 2)
-            return true;
-    return false;
+    return x86_trace_frame(function, pc, WORD, layout);
 }
 
-static uint64_t stub_slot(Code code)
+static bool trace_return(Code code, uint64_t pc, FrameLayout *layout)
 {
-    X86Instruction next;
-    for (size_t at = 0; x86_decode(code.bytes + at, code.size - at, &next); at += next.length) {
-        if (next.opcode == 0xff && ((next.reg & 7) == 4 || (next.reg & 7) == 2) &&
-            next.base == X86_NO_REGISTER &&
-            next.rm == X86_NO_REGISTER) /* jmp or call [rip + displacement] */
-            return code.address + at + next.length + (uint64_t)next.displacement;
-    }
-    return 0;
+    return x86_trace_return(code, pc, WORD, layout);
 }
+
+static bool ends_with_thread_start(Code code)
+{
+    static const char musl[] = "\x31\xed\x5f\x41\xff\xd1"; /* xor ebp,ebp; pop rdi; call r9 */
+    size_t size = sizeof musl - 1;
+    return code.size >= size && memcmp(code.bytes + code.size - size, musl, size) == 0;
+}
+
+static bool ends_with_call(Code code, uint64_t *callee)
+{
+    return x86_ends_with_call(code, WORD, callee);
+}
+
+static uint64_t stub_slot(Code code, uint64_t offset_table)
+{
+    return x86_stub_slot(code, WORD, offset_table);
+}
+
+static const Trampoline trampolines[] = {
+    {"\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9, 7, 40}, /* mov rax,15; syscall */
+    {0},
+};
+
+/* Places in struct sigcontext. */
+static const unsigned context_slots[] = {
+    [R8] = 0,   [R9] = 1,   [R10] = 2,  [R11] = 3,  [R12] = 4,  [R13] = 5,
+    [R14] = 6,  [R15] = 7,  [RDI] = 8,  [RSI] = 9,  [RBP] = 10, [RBX] = 11,
+    [RDX] = 12, [RAX] = 13, [RCX] = 14, [RSP] = 15, [RIP] = 16, [RIP + 1] = 16,
+};
 
 const Arch arch_x86_64 = {
     .name = "x86-64",
     .elf_machine = EM_X86_64,
-    .word_size = 8,
+    .word_size = WORD,
     .register_count = RIP + 1,
     .sp = RSP,
     .fp = RBP,
+    .pointer_mask = UINT64_MAX,
     .preserved_registers = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
     .red_zone = 128,
     .regset_size = SLOT_COUNT * sizeof(uint64_t),
     .syscall_argument_registers = {RDI, RSI, RDX, R10, R8, R9},
+    .entry_layout = {.sp_depth = WORD, .return_depth = WORD},
+    .trampolines = trampolines,
+    .context_slots = context_slots,
+    .interrupted_sp_offset = (3 + 15) * WORD,
     .read_regset = read_regset,
     .set_syscall_result = set_syscall_result,
     .syscall_name = x86_64_syscall_name,
     .syscall_ending = syscall_ending,
-    .trace_frame = x86_trace_frame,
+    .trace_frame = trace_frame,
+    .trace_return = trace_return,
+    .ends_with_thread_start = ends_with_thread_start,
     .ends_with_call = ends_with_call,
     .stub_slot = stub_slot,
 };

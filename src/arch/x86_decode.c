@@ -36,7 +36,7 @@ typedef struct {
     uint8_t bytes[3 * LONGEST_INSTRUCTION];
     unsigned position;
     unsigned rex;
-    bool short_operands, short_addresses;
+    bool is_32_bit, short_operands, short_addresses;
 } Decoder;
 
 static uint8_t take_byte(Decoder *decoder)
@@ -60,9 +60,17 @@ static char form_of(const char forms[16][17], uint8_t opcode)
     return forms[opcode >> 4][opcode & 15];
 }
 
+/* 64-bit mode took inc and dec for its prefixes, and dropped some other opcodes. */
+static char plain_form(const Decoder *decoder, uint8_t opcode)
+{
+    char form = form_of(plain_forms, opcode);
+    bool was_dropped = form == 'x' && opcode < 0x62;
+    return decoder->is_32_bit && (was_dropped || (opcode & 0xf0) == 0x40) ? '.' : form;
+}
+
 static void take_prefixes(Decoder *decoder)
 {
-    while (form_of(plain_forms, decoder->bytes[decoder->position]) == 'p') {
+    while (plain_form(decoder, decoder->bytes[decoder->position]) == 'p') {
         uint8_t prefix = take_byte(decoder);
         decoder->rex = (prefix & 0xf0) == 0x40 ? prefix : 0;
         decoder->short_operands |= prefix == 0x66;
@@ -100,7 +108,7 @@ static char take_opcode(Decoder *decoder, X86Instruction *instruction)
         return form_of(escaped_forms, second);
     default:
         instruction->opcode = first;
-        return form_of(plain_forms, first);
+        return plain_form(decoder, first);
     }
 }
 
@@ -133,7 +141,7 @@ static void take_modrm(Decoder *decoder, X86Instruction *instruction)
 
 static unsigned immediate_size(const Decoder *decoder, char form, const X86Instruction *instruction)
 {
-    unsigned word = decoder->short_operands && !instruction->wide ? 2 : 4;
+    unsigned word = decoder->short_operands && !(decoder->rex & REX_W) ? 2 : 4;
     bool is_test = (instruction->reg & 7) < 2;
     switch (form) {
     case 'b':
@@ -149,9 +157,9 @@ static unsigned immediate_size(const Decoder *decoder, char form, const X86Instr
     case 'Z':
         return word;
     case 'v':
-        return instruction->wide ? 8 : word;
+        return decoder->rex & REX_W ? 8 : word;
     case 'a':
-        return decoder->short_addresses ? 4 : 8;
+        return (decoder->is_32_bit ? 4 : 8) / (decoder->short_addresses ? 2 : 1);
     case 'g':
         return is_test ? 1 : 0;
     case 'G':
@@ -161,11 +169,13 @@ static unsigned immediate_size(const Decoder *decoder, char form, const X86Instr
     }
 }
 
-bool x86_decode(const uint8_t *bytes, size_t size, X86Instruction *instruction)
+bool x86_decode(Code code, unsigned word_size, X86Instruction *instruction)
 {
-    Decoder decoder = {0};
-    size = MIN(size, (size_t)LONGEST_INSTRUCTION);
-    memcpy(decoder.bytes, bytes, size);
+    Decoder decoder = {.is_32_bit = word_size == 4};
+    size_t size = MIN(code.size, (size_t)LONGEST_INSTRUCTION);
+    if (size == 0)
+        return false;
+    memcpy(decoder.bytes, code.bytes, size);
     *instruction = (X86Instruction){
         .reg = X86_NO_REGISTER,
         .rm = X86_NO_REGISTER,
@@ -174,11 +184,18 @@ bool x86_decode(const uint8_t *bytes, size_t size, X86Instruction *instruction)
 
     take_prefixes(&decoder);
     char form = take_opcode(&decoder, instruction);
-    instruction->wide = decoder.rex & REX_W;
+    instruction->wide = decoder.is_32_bit ? !decoder.short_operands : decoder.rex & REX_W;
     instruction->opcode_register = extended(&decoder, instruction->opcode, REX_B);
     if (strchr("mBZgG", form))
         take_modrm(&decoder, instruction);
     instruction->immediate = take_signed(&decoder, immediate_size(&decoder, form, instruction));
     instruction->length = decoder.position;
     return form != 'x' && decoder.position <= size;
+}
+
+bool x86_decode_last(Code code, unsigned length, unsigned word_size, X86Instruction *instruction)
+{
+    return length <= code.size &&
+           x86_decode(code_after(code, code.size - length), word_size, instruction) &&
+           instruction->length == length;
 }

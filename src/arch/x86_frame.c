@@ -4,35 +4,16 @@
 #include <glib.h>
 
 enum {
-    WORD = 8,
     LARGEST_FUNCTION = 512 * 1024,
-    LARGEST_FRAME = 1 << 28,
+    /* Where sp and fp are taken to be when following code from its middle: far apart. */
+    NOMINAL_SP_DEPTH = 1 << 24,
+    NOMINAL_FP_DEPTH = 1 << 26,
 };
 
 enum {
-    OP_ADD = 0x01,
-    OP_ADD_LOAD = 0x03,
-    OP_AND = 0x21,
-    OP_AND_LOAD = 0x23,
-    OP_SUB = 0x29,
-    OP_SUB_LOAD = 0x2b,
-    OP_PUSH = 0x50,
-    OP_POP = 0x58,
-    OP_PUSH_IMM32 = 0x68,
-    OP_PUSH_IMM8 = 0x6a,
     OP_JCC8 = 0x70,
-    OP_ARITHMETIC_IMM32 = 0x81,
-    OP_ARITHMETIC_IMM8 = 0x83,
-    OP_XCHG = 0x87,
-    OP_MOV = 0x89,
-    OP_MOV_LOAD = 0x8b,
-    OP_LEA = 0x8d,
-    OP_POP_MEMORY = 0x8f,
-    OP_PUSHF = 0x9c,
-    OP_POPF = 0x9d,
     OP_RET_IMM = 0xc2,
     OP_RET = 0xc3,
-    OP_LEAVE = 0xc9,
     OP_INT3 = 0xcc,
     OP_LOOP = 0xe0,
     OP_JMP32 = 0xe9,
@@ -45,145 +26,17 @@ enum {
 
 /* Opcode extensions. */
 enum {
-    ARITHMETIC_ADD = 0,
-    ARITHMETIC_SUB = 5,
-    ARITHMETIC_CMP = 7,
     INDIRECT_JMP = 4,
-    INDIRECT_PUSH = 6,
 };
 
 typedef struct {
     Code function;
+    unsigned word_size;
     FrameLayout *layouts; /* by offset; sp_depth is 0 where no path has led yet */
     GArray *pending;      /* offsets whose layout has changed */
-    FrameLayout at_switch;
+    FrameLayout at_switch, at_return;
     bool in_switch_cases;
 } Tracer;
-
-static void grow(FrameLayout *layout, int64_t bytes)
-{
-    int64_t depth = layout->sp_depth + bytes;
-    if (depth < WORD || depth > LARGEST_FRAME)
-        layout->sp_varies = true;
-    else
-        layout->sp_depth = (int32_t)depth;
-}
-
-/* sp = base + displacement */
-static void load_sp(FrameLayout *layout, int base, int64_t displacement)
-{
-    if (base == X86_RBP && layout->fp_depth) {
-        layout->sp_depth = layout->fp_depth;
-        layout->sp_varies = false;
-    } else if (base != X86_RSP) {
-        layout->sp_varies = true;
-        return;
-    }
-    grow(layout, -displacement);
-}
-
-/* fp = base + displacement */
-static void load_fp(FrameLayout *layout, int base, int64_t displacement)
-{
-    int64_t depth = layout->sp_depth - displacement;
-    bool in_frame = base == X86_RSP && !layout->sp_varies && depth > 0 && depth < LARGEST_FRAME;
-    layout->fp_depth = in_frame ? (int32_t)depth : 0;
-}
-
-static void load(FrameLayout *layout, int destination, int base, int64_t displacement)
-{
-    if (destination == X86_RSP)
-        load_sp(layout, base, displacement);
-    else if (destination == X86_RBP)
-        load_fp(layout, base, displacement);
-}
-
-static void store_fp(FrameLayout *layout, int64_t depth)
-{
-    if (!layout->saved_fp_depth && !layout->sp_varies && depth > 0 && depth < LARGEST_FRAME)
-        layout->saved_fp_depth = (int32_t)depth;
-}
-
-static void pop(FrameLayout *layout, int destination)
-{
-    if (destination == X86_RBP) {
-        layout->fp_depth = 0;
-        if (layout->sp_depth == layout->saved_fp_depth)
-            layout->saved_fp_depth = 0;
-    }
-    grow(layout, -WORD);
-}
-
-static void apply_arithmetic(FrameLayout *layout, const X86Instruction *instruction)
-{
-    int operation = instruction->reg & 7;
-    if (instruction->rm != X86_RSP || operation == ARITHMETIC_CMP)
-        return;
-    if (operation == ARITHMETIC_SUB)
-        grow(layout, instruction->immediate);
-    else if (operation == ARITHMETIC_ADD)
-        grow(layout, -instruction->immediate);
-    else
-        layout->sp_varies = true;
-}
-
-static void apply(FrameLayout *layout, const X86Instruction *instruction)
-{
-    switch (instruction->opcode) {
-    case OP_PUSH ... OP_PUSH + 7:
-        grow(layout, WORD);
-        if (instruction->opcode_register == X86_RBP)
-            store_fp(layout, layout->sp_depth);
-        break;
-    case OP_PUSH_IMM8:
-    case OP_PUSH_IMM32:
-    case OP_PUSHF:
-        grow(layout, WORD);
-        break;
-    case OP_INDIRECT:
-        grow(layout, (instruction->reg & 7) == INDIRECT_PUSH ? WORD : 0);
-        break;
-    case OP_POP ... OP_POP + 7:
-        pop(layout, instruction->opcode_register);
-        break;
-    case OP_POP_MEMORY:
-    case OP_POPF:
-        pop(layout, instruction->rm);
-        break;
-    case OP_LEAVE:
-        load_sp(layout, X86_RBP, 0);
-        pop(layout, X86_RBP);
-        break;
-    case OP_ARITHMETIC_IMM8:
-    case OP_ARITHMETIC_IMM32:
-        apply_arithmetic(layout, instruction);
-        break;
-    case OP_MOV:
-        if (instruction->wide && instruction->reg == X86_RBP && instruction->base == X86_RSP)
-            store_fp(layout, (int64_t)layout->sp_depth - instruction->displacement);
-        load(layout, instruction->rm, instruction->reg, 0);
-        break;
-    case OP_MOV_LOAD:
-        load(layout, instruction->reg, instruction->rm, 0);
-        break;
-    case OP_LEA:
-        load(layout, instruction->reg, instruction->base, instruction->displacement);
-        break;
-    case OP_ADD:
-    case OP_AND:
-    case OP_SUB:
-    case OP_XCHG:
-        load(layout, instruction->rm, X86_NO_REGISTER, 0);
-        break;
-    case OP_ADD_LOAD:
-    case OP_AND_LOAD:
-    case OP_SUB_LOAD:
-        load(layout, instruction->reg, X86_NO_REGISTER, 0);
-        break;
-    default:
-        break;
-    }
-}
 
 /* Paths that disagree about sp make it vary. That happens once at most, so the trace ends. */
 static void reach(Tracer *tracer, uint64_t offset, FrameLayout layout)
@@ -205,7 +58,15 @@ static void reach(Tracer *tracer, uint64_t offset, FrameLayout layout)
 
 static bool decode_at(const Tracer *tracer, uint64_t offset, X86Instruction *instruction)
 {
-    return x86_decode(tracer->function.bytes + offset, tracer->function.size - offset, instruction);
+    return x86_decode(code_after(tracer->function, offset), tracer->word_size, instruction);
+}
+
+/* A path that runs on past a call which never returns pops less than a true one. */
+static void note_return(Tracer *tracer, FrameLayout layout)
+{
+    if (!layout.sp_varies &&
+        (!tracer->at_return.sp_depth || layout.sp_depth < tracer->at_return.sp_depth))
+        tracer->at_return = layout;
 }
 
 static void follow(Tracer *tracer, uint64_t offset)
@@ -214,11 +75,13 @@ static void follow(Tracer *tracer, uint64_t offset)
     if (!decode_at(tracer, offset, &instruction))
         return;
     FrameLayout layout = tracer->layouts[offset];
-    apply(&layout, &instruction);
+    x86_apply(&layout, &instruction);
     uint64_t next = offset + instruction.length;
     switch (instruction.opcode) {
     case OP_RET:
     case OP_RET_IMM:
+        note_return(tracer, layout);
+        return;
     case OP_INT3:
     case OP_HLT:
     case OP_UD2:
@@ -275,7 +138,7 @@ static const FrameLayout *layout_at(const Tracer *tracer, uint64_t offset)
     return covers ? &tracer->layouts[start] : NULL;
 }
 
-bool x86_trace_frame(Code function, uint64_t pc, FrameLayout *layout)
+bool x86_trace_frame(Code function, uint64_t pc, unsigned word_size, FrameLayout *layout)
 {
     uint64_t offset = pc - function.address;
     function.size = MIN(function.size, (size_t)LARGEST_FUNCTION);
@@ -284,12 +147,39 @@ bool x86_trace_frame(Code function, uint64_t pc, FrameLayout *layout)
 
     g_autofree FrameLayout *layouts = g_new0(FrameLayout, function.size);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(uint64_t));
-    Tracer tracer = {.function = function, .layouts = layouts, .pending = pending};
-    follow_from(&tracer, 0, (FrameLayout){.sp_depth = WORD});
+    Tracer tracer = {
+        .function = function, .word_size = word_size, .layouts = layouts, .pending = pending};
+    follow_from(&tracer, 0,
+                (FrameLayout){.sp_depth = (int32_t)word_size, .return_depth = (int32_t)word_size});
     if (!layout_at(&tracer, offset) && tracer.at_switch.sp_depth)
         follow_switch_cases(&tracer);
     const FrameLayout *found = layout_at(&tracer, offset);
     if (found)
         *layout = *found;
     return found != NULL;
+}
+
+bool x86_trace_return(Code code, uint64_t pc, unsigned word_size, FrameLayout *layout)
+{
+    int32_t word = (int32_t)word_size;
+    g_autofree FrameLayout *layouts = g_new0(FrameLayout, code.size);
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(uint64_t));
+    Tracer tracer = {
+        .function = code, .word_size = word_size, .layouts = layouts, .pending = pending};
+    follow_from(
+        &tracer, pc - code.address,
+        (FrameLayout){NOMINAL_SP_DEPTH, NOMINAL_FP_DEPTH, X86_FP_NOT_RESTORED, word, false});
+    FrameLayout end = tracer.at_return;
+    bool is_from_fp = end.sp_depth > 2 * NOMINAL_SP_DEPTH;
+    int32_t depth = (is_from_fp ? NOMINAL_FP_DEPTH : NOMINAL_SP_DEPTH) - end.sp_depth + word;
+    *layout = (FrameLayout){
+        .sp_depth = is_from_fp ? word : depth,
+        .fp_depth = is_from_fp ? depth : 0,
+        .saved_fp_depth = end.saved_fp_depth < X86_FP_NOT_RESTORED
+                              ? -end.saved_fp_depth - end.sp_depth + word
+                              : 0,
+        .return_depth = word,
+        .sp_varies = is_from_fp,
+    };
+    return end.sp_depth && depth >= word;
 }

@@ -39,13 +39,21 @@ static bool sample_and_report(const Options *options, Target *target, Outputs *o
 {
     g_auto(Signals) signals;
     signals_take_over(&signals);
-    SamplerOptions sampling = {options->plan, options->stop_mode, signals.fd,
-                               progress_is_wanted() ? show_progress : NULL, (void *)options};
+    SamplerOptions sampling = {options->plan,
+                               options->stop_mode,
+                               &options->symbols,
+                               signals.fd,
+                               progress_is_wanted() ? show_progress : NULL,
+                               (void *)options};
     g_autoptr(Sampler) sampler = sampler_new(target, &sampling);
     bool sampled = sampler_run(sampler, error);
-    signals_give_back(&signals);
+    signals_forget(&signals);
+    if (!debuginfod_is_wanted())
+        signals_give_back(&signals);
     progress_show("Reading symbols");
-    g_autoptr(Profile) profile = sampled ? sampler_finish(sampler) : NULL;
+    FetchOptions fetch = {options->fetch_timeout_ns, signals.fd, progress_show_fetch};
+    g_autoptr(Profile) profile = sampled ? sampler_finish(sampler, &fetch) : NULL;
+    signals_give_back(&signals);
     progress_clear();
     return profile && check_profile(profile, error) &&
            outputs_write(outputs, profile, options->report);

@@ -14,5 +14,6 @@ enum {
 
 int command_attach(const Options *options);
 int command_run(const Options *options);
+int command_core(const Options *options);
 int command_help(void);
 int command_version(void);

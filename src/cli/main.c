@@ -24,13 +24,13 @@ int main(int argc, char **argv)
         print_error(error);
         return EXIT_USAGE;
     }
+    if (options.wants_help || options.wants_version)
+        return options.wants_help ? command_help() : command_version();
     switch (options.command) {
-    case COMMAND_HELP:
-        return command_help();
-    case COMMAND_VERSION:
-        return command_version();
     case COMMAND_RUN:
         return command_run(&options);
+    case COMMAND_CORE:
+        return command_core(&options);
     case COMMAND_ATTACH:
         break;
     }

@@ -3,151 +3,36 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "cli/option_table.h"
 #include "cli/values.h"
 
 enum {
     DEFAULT_SAMPLES = 10,
     DEFAULT_SHOW = 20,
-    MOST_SAMPLES = 100000000,
-    HIGHEST_PID = 4194304,
+    FIRST_LONG_CODE = 256,
 };
 
+#define DEFAULT_FETCH_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define SLOW_INTERVAL_NS (NS_PER_SECOND / 10)
 #define FAST_INTERVAL_NS (NS_PER_SECOND / 100)
 /* `run -n N` must find N snapshots even in a short run. */
 #define KEEP_INTERVAL_NS (NS_PER_SECOND / 1000)
 
-enum {
-    OPTION_SHOW = 256,
-    OPTION_STOP,
-    OPTION_CHILDREN,
-    OPTION_NO_CHILDREN,
-    OPTION_LIBRARY,
-    OPTION_BY,
-    OPTION_TREE,
-    OPTION_CALLERS,
+static const struct {
+    const char *name;
+    bool may_launch; /* so options end at the program, whose own are not ours */
+} commands[] = {
+    [COMMAND_ATTACH] = {"-p PID", false},
+    [COMMAND_RUN] = {"run", true},
+    [COMMAND_CORE] = {"core", false},
 };
 
-/* The "+" stops at the program to run, whose own options are not ours. */
-static const char short_options[] = "+:p:n:r:d:ao:f:hV";
-static const struct option long_options[] = {
-    {"pid", required_argument, NULL, 'p'},
-    {"samples", required_argument, NULL, 'n'},
-    {"rate", required_argument, NULL, 'r'},
-    {"duration", required_argument, NULL, 'd'},
-    {"show", required_argument, NULL, OPTION_SHOW},
-    {"all-threads", no_argument, NULL, 'a'},
-    {"stop", required_argument, NULL, OPTION_STOP},
-    {"children", no_argument, NULL, OPTION_CHILDREN},
-    {"no-children", no_argument, NULL, OPTION_NO_CHILDREN},
-    {"library", required_argument, NULL, OPTION_LIBRARY},
-    {"by", required_argument, NULL, OPTION_BY},
-    {"tree", no_argument, NULL, OPTION_TREE},
-    {"callers", required_argument, NULL, OPTION_CALLERS},
-    {"output", required_argument, NULL, 'o'},
-    {"format", required_argument, NULL, 'f'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
-};
-
-static bool parse_pid(Options *options, const char *text, GError **error)
+static Command command_named(const char *word)
 {
-    unsigned pid;
-    g_autofree char *trimmed = g_strstrip(g_strdup(text));
-    if (options->pid || strpbrk(trimmed, " \n,"))
-        return usage_error(error, "--pid takes one process, and was given several\nPick one, as "
-                                  "with pgrep -n NAME, or give their parent and --children.");
-    if (!parse_count("--pid", trimmed, 1, HIGHEST_PID, &pid, NULL))
-        return usage_error(error,
-                           "--pid needs a process ID, not '%s'\n"
-                           "Find it with: pgrep -a NAME",
-                           text);
-    options->pid = (pid_t)pid;
-    return true;
-}
-
-static bool parse_show(Options *options, const char *text, GError **error)
-{
-    options->report.show = G_MAXUINT;
-    return g_str_equal(text, "all") ||
-           parse_count("--show", text, 0, MOST_SAMPLES, &options->report.show, NULL) ||
-           usage_error(error, "--show needs a number of snapshots or 'all', not '%s'", text);
-}
-
-static bool parse_stop(Options *options, const char *text, GError **error)
-{
-    options->stop_mode = g_str_equal(text, "all") ? STOP_ALL : STOP_RUNNING;
-    return options->stop_mode == STOP_ALL || g_str_equal(text, "running") ||
-           usage_error(error, "--stop needs 'running' or 'all', not '%s'", text);
-}
-
-static bool parse_format(Options *options, const char *text, GError **error)
-{
-    options->format = format_named(text);
-    g_autofree char *names = format_list_names();
-    return options->format || usage_error(error, "--format needs one of %s, not '%s'", names, text);
-}
-
-static bool parse_by(Options *options, const char *text, GError **error)
-{
-    static const char *const names[] = {[BY_FUNCTION] = "function",
-                                        [BY_LINE] = "line",
-                                        [BY_THREAD] = "thread",
-                                        [BY_MODULE] = "module"};
-    for (options->report.by = BY_FUNCTION; options->report.by <= BY_MODULE; options->report.by++)
-        if (g_str_equal(text, names[options->report.by]))
-            return true;
-    return usage_error(error, "--by needs function, line, thread or module, not '%s'", text);
-}
-
-static bool parse_callers(Options *options, const char *text, GError **error)
-{
-    options->report.callers_of = text;
-    return (text[0] && g_utf8_validate(text, -1, NULL)) ||
-           usage_error(error, "--callers needs the name of a function, not '%s'", text);
-}
-
-static bool apply_option(Options *options, int option, char *value, GError **error)
-{
-    switch (option) {
-    case 'p':
-        return parse_pid(options, value, error);
-    case 'n':
-        return parse_count("--samples", value, 1, MOST_SAMPLES, &options->plan.samples, error);
-    case 'r':
-        return parse_rate("--rate", value, &options->plan.interval_ns, error);
-    case 'd':
-        return parse_duration("--duration", value, &options->plan.duration_ns, error);
-    case OPTION_SHOW:
-        return parse_show(options, value, error);
-    case OPTION_STOP:
-        return parse_stop(options, value, error);
-    case OPTION_LIBRARY:
-        return parse_regex("--library", value, &options->report.library, error);
-    case OPTION_BY:
-        return parse_by(options, value, error);
-    case OPTION_CALLERS:
-        return parse_callers(options, value, error);
-    case OPTION_TREE:
-        options->report.tree = true;
-        return true;
-    case 'f':
-        return parse_format(options, value, error);
-    case 'o':
-        g_ptr_array_add(options->outputs, value);
-        return true;
-    case 'a':
-        options->report.all_threads = true;
-        return true;
-    case OPTION_CHILDREN:
-    case OPTION_NO_CHILDREN:
-        options->children = option == OPTION_CHILDREN;
-        return true;
-    default:
-        options->command = option == 'V' ? COMMAND_VERSION : COMMAND_HELP;
-        return true;
-    }
+    for (Command command = COMMAND_ATTACH + 1; word && command < G_N_ELEMENTS(commands); command++)
+        if (g_str_equal(word, commands[command].name))
+            return command;
+    return COMMAND_ATTACH;
 }
 
 /* Any two of the count, the rate and the duration fix the third. */
@@ -176,24 +61,15 @@ static bool complete_plan(Plan *plan, bool until_exit, GError **error)
     return true;
 }
 
-static bool check_operands(Options *options, char **operands, GError **error)
+static bool check_attach_operands(const Options *options, char **operands, GError **error)
 {
-    if (options->command == COMMAND_RUN) {
-        options->program = operands;
-        if (options->pid)
-            return usage_error(error,
-                               "run starts a program, so it takes no --pid\n"
-                               "For one that is running: stackshot -p %d",
-                               options->pid);
-        return operands[0] ||
-               usage_error(error, "run needs a program\nFor example: stackshot run -- ./app ARGS");
-    }
     if (operands[0] && strspn(operands[0], "0123456789") == strlen(operands[0]))
         return usage_error(error, "a process ID needs -p before it\nTry: stackshot -p %s",
                            operands[0]);
-    if (g_strcmp0(operands[0], "run") == 0)
-        return usage_error(error, "run must come before the options\n"
-                                  "Try: stackshot run [OPTIONS] -- PROGRAM");
+    if (command_named(operands[0]) != COMMAND_ATTACH)
+        return usage_error(error,
+                           "%1$s must come before the options\nTry: stackshot %1$s [OPTIONS] ...",
+                           operands[0]);
     if (operands[0])
         return usage_error(error, "'%s' is not a command\nTo start a program: stackshot run -- %s",
                            operands[0], operands[0]);
@@ -202,41 +78,100 @@ static bool check_operands(Options *options, char **operands, GError **error)
                               "Try: stackshot -p PID, or: stackshot run -- PROGRAM");
 }
 
+static bool take_operands(Options *options, char **operands, GError **error)
+{
+    switch (options->command) {
+    case COMMAND_RUN:
+        options->program = operands;
+        return operands[0] ||
+               usage_error(error, "run needs a program\nFor example: stackshot run -- ./app ARGS");
+    case COMMAND_CORE:
+        options->core.path = operands[0];
+        return (operands[0] && !operands[1]) ||
+               usage_error(
+                   error,
+                   "core needs one core file\nFor example: stackshot core ./core --exe ./app");
+    default:
+        return check_attach_operands(options, operands, error);
+    }
+}
+
 static bool reject_option(int code, const char *word, GError **error)
 {
     g_autofree char *name =
-        g_str_has_prefix(word, "--") ? g_strdup(word) : g_strdup_printf("-%c", optopt);
+        optopt > 0 && optopt < FIRST_LONG_CODE ? g_strdup_printf("-%c", optopt) : g_strdup(word);
     return usage_error(error, code == ':' ? "%s needs a value" : "%s is not an option", name);
+}
+
+static bool apply_option(Options *options, int code, const char *value, GError **error)
+{
+    const OptionRule *rule = option_rules + MAX(code - FIRST_LONG_CODE, 0);
+    while (code < FIRST_LONG_CODE && rule->letter != code)
+        rule++;
+    if (rule->letter == 'p' && options->command == COMMAND_RUN)
+        return usage_error(error,
+                           "run starts a program, so it takes no --pid\n"
+                           "For one that is running: stackshot -p %s",
+                           value);
+    if (!(rule->commands >> options->command & 1))
+        return usage_error(error, "--%s is not an option of stackshot %s", rule->name,
+                           commands[options->command].name);
+    if (rule->apply)
+        return rule->apply(options, value, error);
+    if (rule->takes_value)
+        G_STRUCT_MEMBER(const char *, options, rule->text) = value;
+    else
+        G_STRUCT_MEMBER(bool, options, rule->flag) = !rule->clears;
+    return true;
+}
+
+static bool read_options(Options *options, int argc, char **argv, GError **error)
+{
+    bool stops_early = commands[options->command].may_launch || options->command == COMMAND_ATTACH;
+    g_autoptr(GString) letters = g_string_new(stops_early ? "+:" : ":");
+    g_autoptr(GArray) names = g_array_new(true, true, sizeof(struct option));
+    for (const OptionRule *rule = option_rules; rule->name; rule++) {
+        struct option name = {rule->name, rule->takes_value, NULL,
+                              FIRST_LONG_CODE + (int)names->len};
+        g_array_append_val(names, name);
+        if (rule->letter)
+            g_string_append_printf(letters, "%c%s", rule->letter, rule->takes_value ? ":" : "");
+    }
+    optind = 0; /* start afresh */
+    for (int code;
+         (code = getopt_long(argc, argv, letters->str, (void *)names->data, NULL)) != -1;) {
+        if (code == '?' || code == ':')
+            return reject_option(code, argv[optind - 1], error);
+        if (!apply_option(options, code, optarg, error))
+            return false;
+    }
+    return true;
 }
 
 bool options_parse(Options *options, int argc, char **argv, GError **error)
 {
-    bool is_run = argc > 1 && g_str_equal(argv[1], "run");
+    Command command = command_named(argc > 1 ? argv[1] : NULL);
     *options = (Options){
-        .command = is_run ? COMMAND_RUN : COMMAND_ATTACH,
-        .children = is_run,
+        .command = command,
+        .children = command == COMMAND_RUN,
+        .fetch_timeout_ns = DEFAULT_FETCH_TIMEOUT_NS,
         .report = {.show = DEFAULT_SHOW, .seed = g_random_int()},
         .outputs = g_ptr_array_new(),
     };
-    argc -= is_run;
-    argv += is_run;
-    optind = 0; /* start afresh */
-    for (int word = 1, option;
-         (option = getopt_long(argc, argv, short_options, long_options, NULL)) != -1;
-         word = optind) {
-        if (option == '?' || option == ':')
-            return reject_option(option, argv[word], error);
-        if (!apply_option(options, option, optarg, error))
-            return false;
-    }
-    if (options->command == COMMAND_HELP || options->command == COMMAND_VERSION)
-        return true;
-    return check_operands(options, argv + optind, error) &&
-           complete_plan(&options->plan, is_run, error);
+    argc -= command != COMMAND_ATTACH;
+    argv += command != COMMAND_ATTACH;
+    if (!read_options(options, argc, argv, error))
+        return false;
+    options->report.arguments = options->symbols.with_arguments;
+    return options->wants_help || options->wants_version ||
+           (take_operands(options, argv + optind, error) &&
+            complete_plan(&options->plan, command == COMMAND_RUN, error));
 }
 
 void options_clear(Options *options)
 {
     g_clear_pointer(&options->report.library, g_regex_unref);
+    g_clear_pointer(&options->symbols.debug_directories, g_ptr_array_unref);
+    g_clear_pointer(&options->symbols.source_map, g_array_unref);
     g_clear_pointer(&options->outputs, g_ptr_array_unref);
 }

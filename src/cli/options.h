@@ -3,21 +3,25 @@
 
 #include "output/format.h"
 #include "sampler/sampler.h"
+#include "target/core.h"
 
 typedef enum {
     COMMAND_ATTACH,
     COMMAND_RUN,
-    COMMAND_HELP,
-    COMMAND_VERSION,
+    COMMAND_CORE,
 } Command;
 
 typedef struct {
     Command command;
+    bool wants_help, wants_version;
     pid_t pid;
     char **program; /* for COMMAND_RUN; points into argv */
     Plan plan;
     StopMode stop_mode;
     bool children;
+    CoreRequest core;
+    SymbolOptions symbols;
+    int64_t fetch_timeout_ns;
     ReportOptions report;
     const Format *format; /* NULL unless it was given */
     GPtrArray *outputs;   /* const char: paths, which point into argv */

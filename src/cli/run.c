@@ -73,14 +73,17 @@ static Profile *sample_child(const Options *options, Child *child, GError **erro
         profile->pid = child->pid;
         return profile;
     }
-    SamplerOptions sampling = {options->plan, options->stop_mode, child->signals->fd, NULL, NULL};
+    SamplerOptions sampling = {
+        options->plan, options->stop_mode, &options->symbols, child->signals->fd, NULL, NULL};
     g_autoptr(Sampler) sampler = sampler_new(target, &sampling);
     if (!sampler_run(sampler, error))
         return NULL;
     if (has_pending_signal(child->signals))
         await_child(child, clock_now() + GRACE_NS);
-    Profile *profile = sampler_finish(sampler);
-    profile->was_launched = true;
+    FetchOptions fetch = {options->fetch_timeout_ns, child->signals->fd, progress_show_fetch};
+    Profile *profile = sampler_finish(sampler, &fetch);
+    if (debuginfod_is_wanted())
+        progress_clear();
     return profile;
 }
 
@@ -93,6 +96,7 @@ static bool report_on_child(const Options *options, Child *child, Outputs *outpu
         return false;
     }
     g_autofree char *name = g_path_get_basename(options->program[0]);
+    profile->origin = ORIGIN_LAUNCHED;
     if (!profile->program)
         profile->program = profile_string(profile, name);
     if (profile->snapshots->len == 0)

@@ -35,10 +35,15 @@ void signals_clear(Signals *signals)
         close(signals->fd);
 }
 
-void signals_give_back(const Signals *signals)
+void signals_forget(const Signals *signals)
 {
     struct signalfd_siginfo info;
     while (read(signals->fd, &info, sizeof info) > 0)
         continue;
+}
+
+void signals_give_back(const Signals *signals)
+{
+    signals_forget(signals);
     sigprocmask(SIG_UNBLOCK, &signals->ending, NULL);
 }

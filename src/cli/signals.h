@@ -14,5 +14,7 @@ void signals_take_over(Signals *signals);
 void signals_clear(Signals *signals);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Signals, signals_clear)
 
-/* Forgets those that have come, and lets the next one end stackshot as usual. */
+/* Forgets those that have come. */
+void signals_forget(const Signals *signals);
+/* The same, and lets the next one end stackshot as usual. */
 void signals_give_back(const Signals *signals);

@@ -68,3 +68,12 @@ void progress_clear(void)
 {
     progress_show("%s", "");
 }
+
+void progress_show_fetch(const char *module, long bytes, long total)
+{
+    g_autofree char *name = g_path_get_basename(module);
+    g_autofree char *done = g_format_size((uint64_t)bytes);
+    g_autofree char *all = g_format_size((uint64_t)total);
+    progress_show("Fetching symbols for %s: %s%s%s. Ctrl-C skips that.", name, done,
+                  total ? " of " : "", total ? all : "");
+}

@@ -12,4 +12,6 @@ Style style_for(FILE *file);
 /* Whether standard error is a terminal that a progress line may be drawn on. */
 bool progress_is_wanted(void);
 void progress_show(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* For FetchOptions. */
+void progress_show_fetch(const char *module, long bytes, long total);
 void progress_clear(void);

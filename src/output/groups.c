@@ -43,15 +43,16 @@ bool samples_act_alike(const Sample *a, const Sample *b)
            a->polled_in_vain == b->polled_in_vain && waits_read_alike(a->wait, b->wait);
 }
 
-static bool is_holder(const Group *group)
+static bool stands_alone(const Group *group)
 {
-    return g_array_index(group->members, Member, 0).holds != NULL;
+    const Member *member = &g_array_index(group->members, Member, 0);
+    return member->holds || member->fatal_signal;
 }
 
 static gboolean fits(const void *candidate, const void *wanted)
 {
     const Group *a = candidate, *b = wanted;
-    return a->trail == b->trail && !is_holder(a) && !is_holder(b) &&
+    return a->trail == b->trail && !stands_alone(a) && !stands_alone(b) &&
            samples_act_alike(group_sample(a), group_sample(b));
 }
 
@@ -72,8 +73,8 @@ void groups_add(GPtrArray *groups, Trail *trail, Member member)
 static bool are_similar(const Group *a, const Group *b)
 {
     const Sample *first = group_sample(a), *second = group_sample(b);
-    return a->trail == b->trail && !is_holder(a) && !is_holder(b) && first->wait && second->wait &&
-           first->state == second->state && first->wait->kind == second->wait->kind;
+    return a->trail == b->trail && !stands_alone(a) && !stands_alone(b) && first->wait &&
+           second->wait && first->state == second->state && first->wait->kind == second->wait->kind;
 }
 
 void groups_merge_similar(GPtrArray *groups, unsigned most_apart)
@@ -97,8 +98,8 @@ void groups_merge_similar(GPtrArray *groups, unsigned most_apart)
 static int interest_of(const Group *group)
 {
     const Sample *sample = group_sample(group);
-    if (is_holder(group))
-        return 3;
+    if (stands_alone(group))
+        return 3 + (g_array_index(group->members, Member, 0).fatal_signal != NULL);
     if (sample->state == THREAD_RUNNING)
         return 2;
     return !sample_awaits_work(sample);
@@ -154,6 +155,8 @@ void print_activity(Page *page, const Member *member)
     g_autofree char *holding = holding_phrase(sample->wait, member->thread->pid);
     g_autoptr(GString) text = g_string_new(activity);
     g_string_append(text, holding);
+    if (member->fatal_signal)
+        g_string_append_printf(text, " when it got %s", member->fatal_signal);
     for (unsigned i = 0; member->holds && i < MIN(member->holds->len, MOST_HELD + 1U); i++) {
         const WaitObject *lock = member->holds->pdata[i];
         g_string_append_printf(text, "%s%s", i ? ", " : "; holds ",

@@ -7,7 +7,8 @@
 typedef struct {
     const Thread *thread;
     const Sample *sample;
-    const GPtrArray *holds; /* const WaitObject: its locks that others wait for; or NULL */
+    const GPtrArray *holds;   /* const WaitObject: its locks that others wait for; or NULL */
+    const char *fatal_signal; /* if it got one */
 } Member;
 
 typedef struct {

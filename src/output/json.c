@@ -34,12 +34,28 @@ static json_t *frame_json(const Frame *frame)
                      "args");
 }
 
-static json_t *frames_json(const Stack *stack)
+static json_t *arguments_json(const GPtrArray *arguments)
 {
     json_t *array = json_array();
-    g_autoptr(GPtrArray) frames = stack_frames(stack);
-    for (unsigned i = 0; i < frames->len; i++)
-        json_array_append_new(array, frame_json(frames->pdata[i]));
+    for (unsigned i = 0; i < arguments->len; i++) {
+        const Argument *argument = arguments->pdata[i];
+        json_array_append_new(
+            array, json_pack("{s:s, s:s}", "name", argument->name, "value", argument->value));
+    }
+    return array;
+}
+
+static json_t *frames_json(const Sample *sample)
+{
+    json_t *array = json_array();
+    g_autoptr(GPtrArray) frames = stack_frames(sample->stack);
+    g_autoptr(GPtrArray) arguments = sample_arguments(sample);
+    for (unsigned i = 0; i < frames->len; i++) {
+        json_t *frame = frame_json(frames->pdata[i]);
+        if (arguments->pdata[i])
+            json_object_set_new(frame, "args", arguments_json(arguments->pdata[i]));
+        json_array_append_new(array, frame);
+    }
     return array;
 }
 
@@ -79,7 +95,7 @@ static json_t *thread_json(const Thread *thread, const Sample *sample)
                      "complete", sample->stack_end == STACK_COMPLETE,          //
                      "incomplete_reason", stack_end_reason(sample->stack_end), //
                      "wait", wait_json(sample->wait),                          //
-                     "frames", frames_json(sample->stack));
+                     "frames", frames_json(sample));
 }
 
 static json_t *snapshot_json(const Profile *profile, unsigned index)
@@ -224,6 +240,10 @@ static void write_json(const Report *report, Style style G_GNUC_UNUSED, FILE *fi
     write_after(file, "{\"version\": ", json_integer(JSON_VERSION));
     write_after(file, ", \"pid\": ", json_integer(profile->pid));
     write_after(file, ", \"program\": ", json_pack("s?", profile->program));
+    write_after(file, ", \"signal\": ",
+                profile->fatal_signal ? json_pack("{s:s, s:i}", "text", profile->fatal_signal,
+                                                  "tid", profile->fatal_tid)
+                                      : json_null());
     fputs(",\n\"snapshots\": [", file);
     for (unsigned i = 0; i < report->shown->len && !ferror(file); i++)
         write_after(file, i ? ",\n" : "\n",

@@ -19,6 +19,16 @@ static void append_pause(GString *line, const Report *report)
         g_string_append_printf(line, "; median pause %s, longest %s", median, longest);
 }
 
+static void append_sampling(GString *line, const Report *report)
+{
+    unsigned count = report->profile->snapshots->len;
+    g_autofree char *duration = duration_text(report->profile->duration_ns);
+    g_string_append_printf(line, ", %u snapshot%s", count, plural(count));
+    if (count != 1)
+        g_string_append_printf(line, " in %s", duration);
+    append_pause(line, report);
+}
+
 static void print_header(Page *page, const Report *report)
 {
     const Profile *profile = report->profile;
@@ -28,13 +38,15 @@ static void print_header(Page *page, const Report *report)
     if (report->process_count > 1)
         g_string_append_printf(line, " and %u descendant%s", report->process_count - 1,
                                plural(report->process_count - 1));
-    g_string_append_printf(line, ": %u thread%s, %u snapshot%s", profile->threads->len,
-                           plural(profile->threads->len), profile->snapshots->len,
-                           plural(profile->snapshots->len));
-    g_autofree char *duration = duration_text(profile->duration_ns);
-    if (profile->snapshots->len != 1)
-        g_string_append_printf(line, " in %s", duration);
-    append_pause(line, report);
+    g_string_append_printf(line, ": %u thread%s", profile->threads->len,
+                           plural(profile->threads->len));
+    if (profile->fatal_signal)
+        g_string_append_printf(line, ", in a core; ended by %s in thread %d", profile->fatal_signal,
+                               profile->fatal_tid);
+    else if (profile->origin == ORIGIN_CORE)
+        g_string_append(line, ", in a core that no signal caused");
+    else
+        append_sampling(line, report);
     page_paragraph(page, INK_HEADING, 2, line->str);
     if (report->shown->len > 0 && report->shown->len < profile->snapshots->len) {
         page_print(page, INK_FAINT, "Showing %u drawn at random; the summary covers them all.",

@@ -36,10 +36,12 @@ typedef struct {
     unsigned name_width, place_width;
 } Columns;
 
-static const char *marks_of(const Frame *frame)
+static const char *marks_of(const Frame *frame, bool in_full)
 {
     if (frame->inlined)
         return " (inlined)";
+    if (in_full && frame->location->unwound_by == UNWOUND_BY_PROLOGUE)
+        return " (by prologue)";
     return unwind_method_is_guess(frame->location->unwound_by) ? " (guessed)" : "";
 }
 
@@ -62,9 +64,10 @@ static const char *source_of(const Frame *frame, bool in_full)
     return in_full || !frame_is_runtime(frame) ? frame->source : NULL;
 }
 
-static char *name_of(const Frame *frame, unsigned width)
+static char *name_of(const Frame *frame, unsigned width, Columns columns)
 {
-    return fit_function_name(frame->function->name, width - (unsigned)strlen(marks_of(frame)));
+    return fit_function_name(frame->function->name,
+                             width - (unsigned)strlen(marks_of(frame, columns.in_full)));
 }
 
 static Columns measure(const Page *page, const GArray *rows, bool in_full)
@@ -83,21 +86,23 @@ static Columns measure(const Page *page, const GArray *rows, bool in_full)
         (unsigned)CLAMP(room, LEAST_NAME_ROOM, WIDEST_NAME + (int)page->style.width / 10);
     for (unsigned i = 0; i < rows->len; i++) {
         const Frame *frame = g_array_index(rows, Row, i).frame;
-        g_autofree char *name = name_of(frame, widest);
+        g_autofree char *name = name_of(frame, widest, columns);
         columns.name_width =
-            MAX(columns.name_width, display_width(name) + (unsigned)strlen(marks_of(frame)));
+            MAX(columns.name_width,
+                display_width(name) + (unsigned)strlen(marks_of(frame, columns.in_full)));
     }
     return columns;
 }
 
 static void print_frame(Page *page, const Frame *frame, Columns columns)
 {
-    g_autofree char *name = name_of(frame, columns.name_width);
+    g_autofree char *name = name_of(frame, columns.name_width, columns);
     g_autofree char *place = place_of(frame, columns.in_full);
     bool is_runtime = frame_is_runtime(frame);
     page_tab(page, FRAME_INDENT);
     page_print(page, is_runtime ? INK_FAINT : INK_PLAIN, "%s", name);
-    page_print(page, frame->inlined ? INK_FAINT : INK_WARNING, "%s", marks_of(frame));
+    page_print(page, frame->inlined ? INK_FAINT : INK_WARNING, "%s",
+               marks_of(frame, columns.in_full));
     page_tab(page, FRAME_INDENT + columns.name_width + GAP);
     page_print(page, frame->file && !is_runtime ? INK_PLACE : INK_FAINT, "%s", place);
     page_tab(page, FRAME_INDENT + columns.name_width + GAP + columns.place_width + GAP);
@@ -124,14 +129,33 @@ static void print_row(Page *page, const Row *row, Columns columns)
     page_end_line(page);
 }
 
-void print_frames_in_full(Page *page, const GPtrArray *frames)
+/* A value is not broken across lines, as its spaces are its own. */
+static void print_arguments(Page *page, const GPtrArray *arguments)
+{
+    for (unsigned i = 0; i < arguments->len; i++) {
+        const Argument *argument = arguments->pdata[i];
+        g_autofree char *value = printable(argument->value);
+        if (i > 0 && strlen(argument->name) + display_width(value) + 3 > page_room(page))
+            page_end_line(page);
+        page_tab(page, FRAME_INDENT + 2 * GAP);
+        page_print(page, INK_FAINT, "%s=", argument->name);
+        page_print(page, value[0] == '<' ? INK_FAINT : INK_PLAIN, "%s%s", value,
+                   i + 1 < arguments->len ? "," : "");
+    }
+    page_end_line(page);
+}
+
+void print_frames_in_full(Page *page, const GPtrArray *frames, const GPtrArray *arguments)
 {
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(Row));
     for (unsigned i = 0; i < frames->len; i++)
         g_array_append_vals(rows, &(Row){.frame = frames->pdata[i]}, 1);
     Columns columns = measure(page, rows, true);
-    for (unsigned i = 0; i < frames->len; i++)
+    for (unsigned i = 0; i < frames->len; i++) {
         print_frame(page, frames->pdata[i], columns);
+        if (arguments && arguments->pdata[i])
+            print_arguments(page, arguments->pdata[i]);
+    }
 }
 
 /* The cycle that starts at `first` and hides the most frames; one of 1 with no repeats if none. */

@@ -7,8 +7,8 @@ enum {
     FRAME_INDENT = 6,
 };
 
-/* Prints every one of `frames` (const Frame). */
-void print_frames_in_full(Page *page, const GPtrArray *frames);
+/* Prints every one of `frames` (const Frame). `arguments` is as sample_arguments gives, or NULL. */
+void print_frames_in_full(Page *page, const GPtrArray *frames, const GPtrArray *arguments);
 
 /* The same, but with recursion, nameless frames and the middle of a long stack folded. */
 void print_frames_briefly(Page *page, const GPtrArray *frames);

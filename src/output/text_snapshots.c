@@ -67,7 +67,10 @@ static GArray *members_at(const Printer *printer, unsigned index)
     const GPtrArray *threads = printer->report->active;
     g_hash_table_remove_all(printer->held);
     for (unsigned i = 0; i < threads->len; i++) {
-        Member member = {threads->pdata[i], thread_sample_at(threads->pdata[i], index), NULL};
+        const Thread *thread = threads->pdata[i];
+        const Profile *profile = printer->report->profile;
+        Member member = {thread, thread_sample_at(thread, index), NULL,
+                         thread->tid == profile->fatal_tid ? profile->fatal_signal : NULL};
         if (!member.sample)
             continue;
         g_array_append_val(members, member);
@@ -97,12 +100,19 @@ static const char *full_text_of(const Printer *printer, const Stack *stack)
     size_t size;
     Page page = {.file = open_memstream(&text, &size), .style = printer->page->style};
     g_autoptr(GPtrArray) frames = stack_frames(stack);
-    print_frames_in_full(&page, frames);
+    print_frames_in_full(&page, frames, NULL);
     fclose(page.file);
     if (g_hash_table_size(printer->full_texts) == MOST_KEPT_TEXTS)
         g_hash_table_remove_all(printer->full_texts);
     g_hash_table_insert(printer->full_texts, (void *)stack, text);
     return text;
+}
+
+static void print_with_arguments(const Printer *printer, const Sample *sample)
+{
+    g_autoptr(GPtrArray) frames = stack_frames(sample->stack);
+    g_autoptr(GPtrArray) arguments = sample_arguments(sample);
+    print_frames_in_full(printer->page, frames, arguments);
 }
 
 static void print_snapshot_in_full(const Printer *printer, unsigned index)
@@ -113,7 +123,10 @@ static void print_snapshot_in_full(const Printer *printer, unsigned index)
         Member member = g_array_index(members, Member, i);
         print_who_does_what(printer, &member, 1, false);
         page_end_line(printer->page);
-        fputs(full_text_of(printer, member.sample->stack), printer->page->file);
+        if (member.sample->arguments)
+            print_with_arguments(printer, member.sample);
+        else
+            fputs(full_text_of(printer, member.sample->stack), printer->page->file);
         print_stack_end(printer->page, member.sample->stack_end, member.sample->stack != NULL);
     }
 }
@@ -255,7 +268,7 @@ void print_snapshots(Page *page, const Report *report)
     const unsigned *shown = (const unsigned *)report->shown->data;
     for (unsigned i = 0, end; i < report->shown->len && !ferror(page->file); i = end) {
         end = i + 1;
-        if (report->options.all_threads) {
+        if (report->options.all_threads || report->options.arguments) {
             print_snapshot_in_full(&printer, shown[i]);
             continue;
         }

@@ -24,6 +24,7 @@ typedef struct {
     const Summary *summary;
     bool in_samples; /* one snapshot says nothing about time */
     bool running_only;
+    bool keeps_places; /* at the cost of long names */
 } Table;
 
 static void print_percent(Page *page, Ink ink, int width, Amount part, Amount whole)
@@ -66,11 +67,15 @@ static void print_row(const Table *table, const ViewRow *row)
     page_tab(page, page->column + GAP + 2 * MIN(row->depth, (unsigned)DEEPEST_INDENT));
     if (row->depth > DEEPEST_INDENT)
         page_print(page, INK_FAINT, "[%u] ", row->depth);
-    g_autofree char *name = fit_function_name(row->label, page_room(page));
     g_autofree char *place = printable(row->place ? row->place : "");
+    unsigned kept = table->keeps_places ? MIN(display_width(place) + GAP, page_room(page) / 2) : 0;
+    g_autofree char *name = fit_function_name(row->label, page_room(page) - kept);
     page_print(page, INK_PLAIN, "%s", name);
-    if (place[0] && display_width(place) + GAP <= page_room(page))
-        page_print(page, INK_FAINT, "  %s", place);
+    if (place[0] && page_room(page) > GAP &&
+        (kept || display_width(place) + GAP <= page_room(page))) {
+        g_autofree char *fitted = fit_text(place, page_room(page) - GAP);
+        page_print(page, INK_FAINT, "  %s", fitted);
+    }
     page_end_line(page);
 }
 
@@ -164,10 +169,11 @@ void print_summary(Page *page, const Report *report)
     page_print(page, INK_WAITING, "%% waiting");
     page_end_line(page);
 
-    Table table = {page, summary, report->profile->snapshots->len == 1, false};
+    Table table = {page, summary, report->profile->snapshots->len == 1, false, false};
     g_autoptr(GPtrArray) views = report_views(report);
     if (views->len == 0 || report->options.by == BY_FUNCTION)
         print_functions(&table, report);
+    table.keeps_places = true;
     for (unsigned i = 0; i < views->len; i++)
         print_view(&table, views->pdata[i]);
 }

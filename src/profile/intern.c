@@ -2,7 +2,7 @@
 
 struct Interned {
     GStringChunk *strings;
-    GHashTable *functions, *stacks, *objects, *waits, *samples;
+    GHashTable *functions, *stacks, *objects, *waits, *arguments, *samples;
     GPtrArray *locations, *asked_for;
 };
 
@@ -58,7 +58,8 @@ static gboolean wait_equal(const void *left, const void *right)
 static guint sample_hash(const void *key)
 {
     const Sample *sample = key;
-    return mix(mix(mix(sample->state, sample->stack), sample->wait), sample->thread_name);
+    return mix(mix(mix(mix(sample->state, sample->stack), sample->wait), sample->thread_name),
+               sample->arguments);
 }
 
 static gboolean sample_equal(const void *left, const void *right)
@@ -66,7 +67,8 @@ static gboolean sample_equal(const void *left, const void *right)
     const Sample *a = left, *b = right;
     return a->thread_name == b->thread_name && a->program == b->program && a->state == b->state &&
            a->syscall == b->syscall && a->wait == b->wait && a->stack == b->stack &&
-           a->stack_end == b->stack_end && a->polled_in_vain == b->polled_in_vain;
+           a->stack_end == b->stack_end && a->arguments == b->arguments &&
+           a->polled_in_vain == b->polled_in_vain;
 }
 
 static void location_free(void *data)
@@ -85,6 +87,8 @@ Interned *interned_new(void)
         .stacks = g_hash_table_new_full(stack_hash, stack_equal, g_free, NULL),
         .objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .waits = g_hash_table_new_full(wait_hash, wait_equal, g_free, NULL),
+        .arguments =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         .samples = g_hash_table_new_full(sample_hash, sample_equal, g_free, NULL),
         .locations = g_ptr_array_new_with_free_func(location_free),
         .asked_for = g_ptr_array_new_with_free_func(g_free),
@@ -99,6 +103,7 @@ void interned_free(Interned *interned)
     g_hash_table_unref(interned->stacks);
     g_hash_table_unref(interned->objects);
     g_hash_table_unref(interned->waits);
+    g_hash_table_unref(interned->arguments);
     g_hash_table_unref(interned->samples);
     g_ptr_array_unref(interned->locations);
     g_ptr_array_unref(interned->asked_for);
@@ -157,6 +162,14 @@ const Wait *profile_wait(Profile *profile, Wait wait)
     wait.detail = profile_string(profile, wait.detail);
     wait.kernel_function = profile_string(profile, wait.kernel_function);
     return intern(profile->interned->waits, &wait, sizeof wait);
+}
+
+GBytes *profile_arguments(Profile *profile, const GArray *arguments)
+{
+    g_autoptr(GBytes) bytes = g_bytes_new(arguments->data, arguments->len * sizeof(Argument));
+    if (!g_hash_table_contains(profile->interned->arguments, bytes))
+        g_hash_table_add(profile->interned->arguments, g_bytes_ref(bytes));
+    return g_hash_table_lookup(profile->interned->arguments, bytes);
 }
 
 const Sample *profile_sample(Profile *profile, Sample sample)

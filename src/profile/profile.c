@@ -38,7 +38,7 @@ void profile_free(Profile *profile)
 Thread *profile_add_thread(Profile *profile, pid_t pid, pid_t tid)
 {
     Thread *thread = g_new(Thread, 1);
-    *thread = (Thread){pid, tid, g_array_new(false, false, sizeof(Span))};
+    *thread = (Thread){pid, tid, g_array_new(false, false, sizeof(Span)), 0};
     g_ptr_array_add(profile->threads, thread);
     return thread;
 }
@@ -89,7 +89,10 @@ void profile_add_note(Profile *profile, const char *format, ...)
 static void keep_spans(Thread *thread, const GArray *indexes)
 {
     GArray *spans = g_array_new(false, false, sizeof(Span));
+    unsigned still_since = thread->still_since;
+    thread->still_since = 0;
     for (unsigned i = 0; i < indexes->len; i++) {
+        thread->still_since += g_array_index(indexes, unsigned, i) < still_since;
         const Sample *sample = thread_sample_at(thread, g_array_index(indexes, unsigned, i));
         if (sample)
             extend_spans(spans, i, sample);
@@ -152,6 +155,35 @@ GPtrArray *stack_frames(const Stack *stack)
         for (unsigned i = 0; i < stack->location->frames->len; i++)
             g_ptr_array_add(frames, &g_array_index(stack->location->frames, Frame, i));
     return frames;
+}
+
+static void free_list(void *list)
+{
+    if (list)
+        g_ptr_array_unref(list);
+}
+
+GPtrArray *sample_arguments(const Sample *sample)
+{
+    GPtrArray *lists = g_ptr_array_new_with_free_func(free_list);
+    size_t size = 0, next = 0;
+    const Argument *arguments =
+        sample->arguments ? g_bytes_get_data(sample->arguments, &size) : NULL;
+    unsigned depth = 0;
+    for (const Stack *stack = sample->stack; stack; stack = stack->caller, depth++) {
+        unsigned first = lists->len;
+        g_ptr_array_set_size(lists, (int)(first + stack->location->frames->len));
+        for (; arguments && next < size / sizeof *arguments && arguments[next].depth == depth;
+             next++) {
+            unsigned index = first + arguments[next].call;
+            if (index >= lists->len)
+                continue;
+            if (!lists->pdata[index])
+                lists->pdata[index] = g_ptr_array_new();
+            g_ptr_array_add(lists->pdata[index], (void *)&arguments[next]);
+        }
+    }
+    return lists;
 }
 
 const char *function_module_name(const Function *function)

@@ -89,6 +89,12 @@ typedef struct {
     Holder holders[MOST_HOLDERS];
 } Wait;
 
+typedef struct {
+    unsigned depth; /* of its location in the stack, from the innermost */
+    unsigned call;  /* of its frame in that location */
+    const char *name, *value;
+} Argument;
+
 /* What one thread was doing at one instant. */
 typedef struct {
     const char *thread_name;
@@ -98,6 +104,7 @@ typedef struct {
     const Wait *wait;    /* NULL unless it is blocked on something known */
     const Stack *stack;  /* NULL if it could not be read */
     StackEnd stack_end;
+    GBytes *arguments;   /* Argument, innermost first; NULL unless they were read */
     bool polled_in_vain; /* its system call would not wait, and found nothing to do */
 } Sample;
 
@@ -109,7 +116,8 @@ typedef struct {
 
 typedef struct {
     pid_t pid, tid;
-    GArray *spans; /* Span, in time order */
+    GArray *spans;        /* Span, in time order */
+    unsigned still_since; /* it has not run after this snapshot, which equal samples cannot show */
 } Thread;
 
 typedef struct {
@@ -120,13 +128,21 @@ typedef struct {
     bool torn;          /* its threads could not be proved to be from one instant */
 } Snapshot;
 
+typedef enum {
+    ORIGIN_ATTACHED,
+    ORIGIN_LAUNCHED,
+    ORIGIN_CORE,
+} Origin;
+
 typedef struct Interned Interned;
 
 typedef struct {
     pid_t pid;
     const char *program;
     int64_t duration_ns;
-    bool was_launched;  /* by stackshot, so that its ID is of no use to a reader */
+    Origin origin;
+    const char *fatal_signal; /* in words, if that is what made the core; otherwise NULL */
+    pid_t fatal_tid;
     bool target_ended;  /* before sampling would have */
     GArray *snapshots;  /* Snapshot, in time order */
     GPtrArray *threads; /* Thread, in order of appearance */
@@ -146,6 +162,9 @@ const Function *profile_function(Profile *profile, Function function);
 const Stack *profile_stack(Profile *profile, const Location *location, const Stack *caller);
 const Wait *profile_wait(Profile *profile, Wait wait);
 const Sample *profile_sample(Profile *profile, Sample sample);
+
+/* The same for an array of Argument, whose strings must be the profile's. */
+GBytes *profile_arguments(Profile *profile, const GArray *arguments);
 
 /* Returns the one object for `identity`, which is called `name` if it is new. */
 WaitObject *profile_wait_object(Profile *profile, const char *identity, const char *name);
@@ -181,6 +200,9 @@ const Sample *thread_sample_at(const Thread *thread, unsigned snapshot);
 bool sample_awaits_work(const Sample *sample);
 /* A new array of the stack's frames (const Frame), innermost first. `stack` may be NULL. */
 GPtrArray *stack_frames(const Stack *stack);
+/* For each of those frames, a new array of its arguments (const Argument), or NULL if it has none.
+ */
+GPtrArray *sample_arguments(const Sample *sample);
 /* The last part of the module's path; NULL for code that is in no file. */
 const char *function_module_name(const Function *function);
 /* Whether the file is where the system's packages put theirs. */

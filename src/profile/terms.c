@@ -18,14 +18,15 @@ const char *unwind_method_name(UnwindMethod method)
     static const char *const names[] = {
         [UNWOUND_BY_REGISTERS] = "registers", [UNWOUND_BY_CFI] = "cfi",
         [UNWOUND_BY_PROLOGUE] = "prologue",   [UNWOUND_BY_FRAME_POINTER] = "frame-pointer",
-        [UNWOUND_BY_SCAN] = "scan",
+        [UNWOUND_BY_EPILOGUE] = "epilogue",   [UNWOUND_BY_SCAN] = "scan",
     };
     return names[method];
 }
 
 bool unwind_method_is_guess(UnwindMethod method)
 {
-    return method == UNWOUND_BY_FRAME_POINTER || method == UNWOUND_BY_SCAN;
+    return method == UNWOUND_BY_EPILOGUE || method == UNWOUND_BY_FRAME_POINTER ||
+           method == UNWOUND_BY_SCAN;
 }
 
 const char *stack_end_reason(StackEnd end)
@@ -42,6 +43,8 @@ const char *stack_end_reason(StackEnd end)
         [STACK_NOT_TRACEABLE] = "the thread could not be traced; another tracer may have had it",
         [STACK_KERNEL_ONLY] =
             "the kernel runs this thread for the process, so it has no user stack",
+        [STACK_SWITCHED] = "the runtime switched to this stack from another",
+        [STACK_NOT_IN_CORE] = "the rest of it is not in the core file",
     };
     return reasons[end];
 }

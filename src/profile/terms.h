@@ -20,6 +20,7 @@ typedef enum {
     UNWOUND_BY_REGISTERS, /* the innermost frame */
     UNWOUND_BY_CFI,
     UNWOUND_BY_PROLOGUE,
+    UNWOUND_BY_EPILOGUE,
     UNWOUND_BY_FRAME_POINTER,
     UNWOUND_BY_SCAN,
 } UnwindMethod;
@@ -35,6 +36,8 @@ typedef enum {
     STACK_NOT_STOPPED,
     STACK_NOT_TRACEABLE,
     STACK_KERNEL_ONLY,
+    STACK_SWITCHED,
+    STACK_NOT_IN_CORE,
 } StackEnd;
 
 typedef enum {

@@ -2,12 +2,17 @@
 
 #include "sampler/locations.h"
 #include "target/capture.h"
+#include "target/clock.h"
 #include "target/transfer.h"
+#include "unwind/arguments.h"
 #include "waits/waits.h"
 
 enum {
     MOST_SKIP_NOTES = 3,
 };
+
+/* A string that is read later than this after the instant says too little about it. */
+#define LATEST_STRING_NS (20 * NS_PER_MS)
 
 struct Collector {
     Profile *profile;
@@ -16,7 +21,11 @@ struct Collector {
     RuleCache *rules;
     Locations *locations;
     Waits *waits;
-    GArray *frames; /* RawFrame, reused for each stack */
+    const SymbolOptions *options;
+    ArgumentReader *arguments;
+    GArray *frames, *states; /* RawFrame and FrameState, reused for each stack */
+    Tracer *tracer;          /* for the capture at hand; NULL for a core */
+    int64_t *pause_ns, string_deadline;
     unsigned cut_transfers;
 };
 
@@ -27,13 +36,16 @@ typedef struct {
     Blockage blockage;
 } TaskRecord;
 
-Collector *collector_new(Profile *profile, Target *target)
+Collector *collector_new(Profile *profile, Target *target, const SymbolOptions *options)
 {
     Collector *collector = g_new(Collector, 1);
     *collector = (Collector){
         .profile = profile,
         .target = target,
-        .modules = module_set_new(),
+        .options = options,
+        .modules = module_set_new(options),
+        .arguments = argument_reader_new(),
+        .states = g_array_new(false, false, sizeof(FrameState)),
         .rules = rule_cache_new(),
         .locations = locations_new(profile),
         .waits = waits_new(profile, target),
@@ -45,6 +57,8 @@ Collector *collector_new(Profile *profile, Target *target)
 void collector_free(Collector *collector)
 {
     g_array_unref(collector->frames);
+    g_array_unref(collector->states);
+    argument_reader_free(collector->arguments);
     waits_free(collector->waits);
     locations_free(collector->locations);
     rule_cache_free(collector->rules);
@@ -61,33 +75,84 @@ static AddressSpace *address_space_of(Collector *collector, Process *process)
     return process->user_data;
 }
 
-static StackEnd unwind_task(Collector *collector, Tracer *tracer, Task *task)
+static UnwindInput input_for(Collector *collector, Task *task)
+{
+    return (UnwindInput){
+        .arch = task->process->arch,
+        .pointer_mask = task->process->pointer_mask,
+        .space = address_space_of(collector, task->process),
+        .registers = &task->registers,
+        .stack = &task->stack,
+    };
+}
+
+static void get_all_registers(const Collector *collector, Task *task)
+{
+    const Arch *arch = task->process->arch;
+    if (collector->tracer &&
+        (task->registers.known & arch->preserved_registers) != arch->preserved_registers)
+        capture_all_registers(collector->tracer, task, collector->pause_ns);
+}
+
+static StackEnd unwind_task(Collector *collector, Task *task)
 {
     if (task->unreadable != STACK_COMPLETE) {
         g_array_set_size(collector->frames, 0);
         return task->unreadable;
     }
-    UnwindInput input = {task->process->arch, address_space_of(collector, task->process),
-                         &task->registers, &task->stack, false};
+    UnwindInput input = input_for(collector, task);
     StackEnd end = unwind_stack(collector->rules, &input, collector->frames);
-    if (end != STACK_NEEDS_REGISTER)
-        return end;
-    GArray *snapshots = collector->profile->snapshots;
-    capture_all_registers(tracer, task,
-                          &g_array_index(snapshots, Snapshot, snapshots->len - 1).pause_ns);
-    input.may_scan = true;
-    return unwind_stack(collector->rules, &input, collector->frames);
+    if (end == STACK_NEEDS_REGISTER) {
+        get_all_registers(collector, task);
+        input.may_scan = true;
+        end = unwind_stack(collector->rules, &input, collector->frames);
+    }
+    const CoreFile *core = task->process->core;
+    return end == STACK_OUTSIDE_COPY && core && core->missing_size ? STACK_NOT_IN_CORE : end;
 }
 
-static void sample_task(Collector *collector, Tracer *tracer, Task *task, TaskRecord *record)
+/* Optimized code keeps arguments in registers that /proc does not show. */
+static GBytes *read_arguments(Collector *collector, Task *task)
 {
+    if (!collector->options->with_arguments || task->unreadable != STACK_COMPLETE)
+        return NULL;
+    get_all_registers(collector, task);
+    UnwindInput input = input_for(collector, task);
+    input.states = collector->states;
+    unwind_stack(collector->rules, &input, collector->frames);
+    g_autoptr(GArray) arguments =
+        arguments_read(collector->arguments, collector->profile, task, &input, collector->frames,
+                       collector->string_deadline);
+    return profile_arguments(collector->profile, arguments);
+}
+
+/* On some processors only the code, which a core leaves out, says that a thread is in a call. */
+static void find_dumped_call(Collector *collector, Task *task)
+{
+    const Process *process = task->process;
+    const Arch *arch = process->arch;
+    if (!process->core || !arch->syscall_around)
+        return;
+    Registers registers = task->registers;
+    Syscall call = task->call;
+    Code code = address_space_constants(address_space_of(collector, task->process),
+                                        registers.pc - sizeof(uint32_t));
+    call.number = arch->syscall_around(code, &registers);
+    bool got_signal = process->core->signal && task == process->tasks->pdata[0];
+    if (call.number != NO_SYSCALL)
+        task_record_dump(task, got_signal ? THREAD_RUNNING : THREAD_SLEEPING, &call, &registers);
+}
+
+static void sample_task(Collector *collector, Task *task, TaskRecord *record)
+{
+    find_dumped_call(collector, task);
     Sample sample = {
         .thread_name = task->name,
         .program = process_name(task->process),
         .state = task->state,
         .syscall = task->process->arch->syscall_name(task->call.number),
         .polled_in_vain = task->polled_in_vain,
-        .stack_end = unwind_task(collector, tracer, task),
+        .stack_end = unwind_task(collector, task),
     };
     g_autofree char *unnamed = NULL;
     if (!sample.syscall && task->call.number != NO_SYSCALL) {
@@ -99,6 +164,7 @@ static void sample_task(Collector *collector, Tracer *tracer, Task *task, TaskRe
                      sample.stack};
     record->blockage = waits_identify(collector->waits, &waiter);
     sample.wait = record->blockage.wait;
+    sample.arguments = read_arguments(collector, task);
     collector->cut_transfers += transfer_was_cut_short(task);
     task_consume(task);
     record->sample = profile_sample(collector->profile, sample);
@@ -114,13 +180,13 @@ static void update_wait(Collector *collector, Task *task, TaskRecord *record)
     record->sample = profile_sample(collector->profile, sample);
 }
 
-static void add_task(Collector *collector, Tracer *tracer, Task *task)
+static void add_task(Collector *collector, Task *task)
 {
     if (!task->user_data)
         task->user_data = g_new0(TaskRecord, 1);
     TaskRecord *record = task->user_data;
     if (task->fresh)
-        sample_task(collector, tracer, task, record);
+        sample_task(collector, task, record);
     else if (record->sample)
         update_wait(collector, task, record);
     if (!record->sample) /* born too late to be caught */
@@ -128,6 +194,9 @@ static void add_task(Collector *collector, Tracer *tracer, Task *task)
     if (!record->thread)
         record->thread = profile_add_thread(collector->profile, task->process->pid, task->tid);
     profile_add_sample(collector->profile, record->thread, record->sample);
+    if (task->has_run)
+        record->thread->still_since = collector->profile->snapshots->len - 1;
+    task->has_run = false;
 }
 
 static void name_profile(Profile *profile, const Target *target)
@@ -138,17 +207,39 @@ static void name_profile(Profile *profile, const Target *target)
         profile->program = profile_string(profile, name);
 }
 
-void collector_add_snapshot(Collector *collector, Tracer *tracer, Snapshot snapshot)
+static void for_each_task(Collector *collector, void (*function)(Collector *, Task *))
 {
-    const Target *target = collector->target;
-    profile_add_snapshot(collector->profile, snapshot);
-    name_profile(collector->profile, target);
-    for (unsigned p = 0; p < target->processes->len; p++) {
-        const Process *process = target->processes->pdata[p];
+    const GPtrArray *processes = collector->target->processes;
+    for (unsigned p = 0; p < processes->len; p++) {
+        const Process *process = processes->pdata[p];
         for (unsigned t = 0; t < process->tasks->len; t++)
             if (task_is_alive(process->tasks->pdata[t]))
-                add_task(collector, tracer, process->tasks->pdata[t]);
+                function(collector, process->tasks->pdata[t]);
     }
+}
+
+static void rehearse_task(Collector *collector, Task *task)
+{
+    if (task->fresh)
+        read_arguments(collector, task);
+}
+
+void collector_rehearse(Collector *collector)
+{
+    collector->tracer = NULL;
+    for_each_task(collector, rehearse_task);
+}
+
+void collector_add_snapshot(Collector *collector, Tracer *tracer, Snapshot snapshot)
+{
+    Profile *profile = collector->profile;
+    profile_add_snapshot(profile, snapshot);
+    name_profile(profile, collector->target);
+    collector->tracer = tracer;
+    collector->pause_ns =
+        &g_array_index(profile->snapshots, Snapshot, profile->snapshots->len - 1).pause_ns;
+    collector->string_deadline = clock_now() + LATEST_STRING_NS;
+    for_each_task(collector, add_task);
 }
 
 static void note_skipped(Profile *profile, const GPtrArray *skipped)
@@ -159,12 +250,12 @@ static void note_skipped(Profile *profile, const GPtrArray *skipped)
         profile_add_note(profile, "Left out: %u more processes.", skipped->len - MOST_SKIP_NOTES);
 }
 
-void collector_finish(Collector *collector)
+void collector_finish(Collector *collector, const FetchOptions *fetch)
 {
     const Target *target = collector->target;
     Profile *profile = collector->profile;
     name_profile(profile, target);
-    locations_name(collector->locations);
+    locations_name(collector->locations, collector->options, fetch);
     profile_link_calls(profile);
     waits_name_locks(collector->waits);
     note_skipped(profile, target->skipped);

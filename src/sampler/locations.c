@@ -93,7 +93,8 @@ static const Function *function_of(Profile *profile, const RawFrame *raw, const 
 /* A package's headers have the times of their own package. */
 static bool is_after_build(const Module *module, const char *source_path, time_t edited)
 {
-    return !path_is_packaged(source_path) && edited > module_file(module)->status.st_mtime;
+    time_t built = module_file(module)->status.st_mtime;
+    return !path_is_packaged(source_path) && built && edited > built;
 }
 
 static const char *callee_of(Profile *profile, const RawFrame *raw)
@@ -136,22 +137,32 @@ static void name_location(Profile *profile, SourceCache *sources, const Entry *e
     }
 }
 
-void locations_name(Locations *locations)
+static GPtrArray *list_modules(const Locations *locations)
 {
-    g_autoptr(SourceCache) sources = source_cache_new();
+    GPtrArray *modules = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < locations->unnamed->len; i++) {
-        const Entry *entry = locations->unnamed->pdata[i];
-        name_location(locations->profile, sources, entry);
-        Module *module = entry->raw.module;
-        if (module && !module_file(module))
-            profile_add_note(locations->profile,
-                             "%s could not be opened, so its frames have no names. If it has been "
-                             "deleted or replaced, root can still read it: try sudo.",
-                             module_path(module));
-        if (module && module_has_changed(module))
-            profile_add_note(locations->profile,
-                             "%s was written over during sampling, so its frames have no names.",
-                             module_path(module));
+        Module *module = ((const Entry *)locations->unnamed->pdata[i])->raw.module;
+        if (module && g_hash_table_add(seen, module))
+            g_ptr_array_add(modules, module);
     }
+    return modules;
+}
+
+void locations_name(Locations *locations, const SymbolOptions *options, const FetchOptions *fetch)
+{
+    Profile *profile = locations->profile;
+    g_autoptr(GPtrArray) modules = list_modules(locations);
+    g_autofree char *fetch_problem = debuginfod_complete(modules, fetch);
+    if (fetch_problem)
+        profile_add_note(profile, "%s", fetch_problem);
+    g_autoptr(SourceCache) sources = source_cache_new(options);
+    for (unsigned i = 0; i < locations->unnamed->len; i++)
+        name_location(profile, sources, locations->unnamed->pdata[i]);
     g_ptr_array_set_size(locations->unnamed, 0);
+    for (unsigned i = 0; i < modules->len; i++) {
+        g_autofree char *problem = module_problem(modules->pdata[i]);
+        if (problem)
+            profile_add_note(profile, "%s %s", module_path(modules->pdata[i]), problem);
+    }
 }

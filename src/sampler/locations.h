@@ -5,6 +5,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "symbols/debuginfod.h"
 #include "unwind/unwind.h"
 
 typedef struct Locations Locations;
@@ -16,5 +17,5 @@ void locations_free(Locations *locations);
 /* Interns the stack of `frames` (RawFrame). Their modules must live until locations_name. */
 const Stack *locations_intern_stack(Locations *locations, const GArray *frames);
 
-/* Gives every location its frames, and notes the modules that could not be opened. */
-void locations_name(Locations *locations);
+/* Gives every location its frames, and notes the modules whose names could not all be had. */
+void locations_name(Locations *locations, const SymbolOptions *options, const FetchOptions *fetch);

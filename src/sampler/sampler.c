@@ -28,7 +28,7 @@ struct Sampler {
     int timer_fd; /* unlike a timeout, it is not merged with the target's own timers */
     sigset_t waiting_mask;
     Priority priority; /* raised from each wait until the end of its pause */
-    int64_t start;
+    _Atomic int64_t start;
     int progress; /* the snapshot count, for the calling thread to read */
 
     /* A snapshot can outlast the thread that began it, so its stage is kept here. */
@@ -38,6 +38,7 @@ struct Sampler {
         STAGE_COLLECT,
         STAGE_DONE,
     } stage;
+    bool is_rehearsal; /* a capture before the clock starts, so that loading leaves no hole */
     int64_t woke_at;
     unsigned late_count;
     Capture capture;
@@ -56,7 +57,9 @@ Sampler *sampler_new(Target *target, const SamplerOptions *options)
         .priority = priority_get(),
         .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
     };
-    sampler->collector = collector_new(sampler->profile, target);
+    sampler->is_rehearsal = options->symbols->with_arguments;
+    sampler->stage = sampler->is_rehearsal ? STAGE_CAPTURE : STAGE_WAIT;
+    sampler->collector = collector_new(sampler->profile, target, options->symbols);
     return sampler;
 }
 
@@ -119,6 +122,14 @@ static void collect(Sampler *sampler, Tracer *tracer)
     sampler->stage = STAGE_WAIT;
 }
 
+static void rehearse(Sampler *sampler)
+{
+    collector_rehearse(sampler->collector);
+    sampler->is_rehearsal = false;
+    sampler->start = clock_now();
+    sampler->stage = STAGE_WAIT;
+}
+
 /* Works until sampling is done, or until it must exit to release a thread that never stopped. */
 static void *run_tracer_thread(void *data)
 {
@@ -130,6 +141,8 @@ static void *run_tracer_thread(void *data)
             wait_for_moment(sampler);
         else if (sampler->stage == STAGE_CAPTURE)
             capture(sampler, tracer);
+        else if (sampler->is_rehearsal)
+            rehearse(sampler);
         else
             collect(sampler, tracer);
     }
@@ -214,7 +227,7 @@ static void note_lateness(const Sampler *sampler)
                                                             : " With CAP_SYS_NICE it would not.");
 }
 
-Profile *sampler_finish(Sampler *sampler)
+Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch)
 {
     Profile *profile = sampler->profile;
     unsigned keep = sampler->options.plan.keep;
@@ -224,6 +237,6 @@ Profile *sampler_finish(Sampler *sampler)
     }
     note_rate(profile, &sampler->schedule);
     note_lateness(sampler);
-    collector_finish(sampler->collector);
+    collector_finish(sampler->collector, fetch);
     return g_steal_pointer(&sampler->profile);
 }

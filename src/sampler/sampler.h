@@ -3,11 +3,13 @@
 
 #include "profile/profile.h"
 #include "sampler/schedule.h"
+#include "symbols/debuginfod.h"
 #include "target/capture.h"
 
 typedef struct {
     Plan plan;
     StopMode stop_mode;
+    const SymbolOptions *symbols;
     int stop_fd; /* sampling ends when this is readable */
     /* If not NULL, called on the calling thread about ten times a second. It may block. */
     void (*on_progress)(unsigned snapshots, int64_t elapsed_ns, void *data);
@@ -28,4 +30,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
 bool sampler_run(Sampler *sampler, GError **error);
 
 /* Names the frames, which can be slow, and hands over the profile. */
-Profile *sampler_finish(Sampler *sampler);
+Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch);

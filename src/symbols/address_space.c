@@ -1,19 +1,15 @@
 #include "symbols/address_space.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
 
-#include "target/memory.h"
+#include "symbols/mapped_file.h"
 
 enum {
-    LARGEST_VDSO = 1024 * 1024,
     MOST_MAPPINGS_AFTER_CODE = 8,
 };
 
-#define DELETED_MARK " (deleted)"
-
 struct ModuleSet {
+    const SymbolOptions *options;
     GHashTable *by_identity;
 };
 
@@ -24,9 +20,10 @@ struct AddressSpace {
     GHashTable *placements; /* by Mapping */
 };
 
-ModuleSet *module_set_new(void)
+ModuleSet *module_set_new(const SymbolOptions *options)
 {
     ModuleSet *modules = g_new(ModuleSet, 1);
+    modules->options = options;
     modules->by_identity =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
     return modules;
@@ -52,42 +49,6 @@ void address_space_free(AddressSpace *space)
     g_free(space);
 }
 
-/* Takes over `fd`. Another file may have the same path by now, or in our own file system. */
-static ElfFile *open_if_mapped(int fd, const Mapping *mapping)
-{
-    struct stat info;
-    bool same_inode = fd >= 0 && fstat(fd, &info) == 0 && info.st_ino == mapping->inode;
-    g_autoptr(ElfFile) file = elf_file_from_fd(fd);
-    if (!file || !(same_inode || file->build_id) ||
-        memcmp(file->bytes, mapping->header, MIN(file->size, (size_t)IMAGE_HEADER_SIZE)) != 0)
-        return NULL;
-    return g_steal_pointer(&file);
-}
-
-static ElfFile *open_mapped_file(const Process *process, const Mapping *mapping)
-{
-    ElfFile *file = NULL;
-    for (Root root = TARGET_ROOT; !file && root <= OWN_ROOT; root++)
-        file = open_if_mapped(file_view_open(process->files, root, mapping->path), mapping);
-
-    /* These reach a deleted file: the first needs privileges, and the second is only one file. */
-    pid_t tid = process_live_tid(process);
-    g_autofree char *by_range = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
-                                                mapping->start, mapping->end);
-    g_autofree char *program = g_strdup_printf("/proc/%d/exe", tid);
-    if (!file)
-        file = open_if_mapped(open_regular_file(by_range), mapping);
-    return file ? file : open_if_mapped(open_regular_file(program), mapping);
-}
-
-static ElfFile *copy_vdso(const Process *process, const Mapping *mapping)
-{
-    size_t size = MIN(mapping->end - mapping->start, (uint64_t)LARGEST_VDSO);
-    void *image = g_malloc(size);
-    size = memory_read(process_live_tid(process), mapping->start, image, size);
-    return elf_file_from_memory(image, size);
-}
-
 static Module *find_module(AddressSpace *space, const Mapping *mapping)
 {
     /* An inode's number is reused as soon as its file is rebuilt. */
@@ -100,11 +61,11 @@ static Module *find_module(AddressSpace *space, const Mapping *mapping)
         return module;
 
     const Process *process = space->process;
-    ElfFile *file =
-        mapping->inode ? open_mapped_file(process, mapping) : copy_vdso(process, mapping);
-    size_t mark = g_str_has_suffix(mapping->path, DELETED_MARK) ? strlen(DELETED_MARK) : 0;
-    g_autofree char *path = g_strndup(mapping->path, strlen(mapping->path) - mark);
-    module = module_new(path, file, process->files);
+    char *problem = NULL;
+    ElfFile *file = mapped_file_open(process, mapping, &problem);
+    g_autofree char *path = mapped_file_path(mapping);
+    module = module_new(path, file, process->files, space->modules->options);
+    module_set_problem(module, problem);
     g_hash_table_insert(space->modules->by_identity, g_steal_pointer(&identity), module);
     return module;
 }
@@ -174,4 +135,17 @@ Placement address_space_place_data(AddressSpace *space, uint64_t address)
         return is_loaded(module_file(code.module), address - code.bias) ? code : (Placement){0};
     }
     return (Placement){0};
+}
+
+Code address_space_constants(AddressSpace *space, uint64_t address)
+{
+    Placement placement = address_space_place_data(space, address);
+    const GArray *mappings = space->process->map->mappings;
+    /* Some linkers put constants before the code. */
+    for (unsigned i = range_index_after(mappings, address), ahead = 0;
+         !placement.module && i < mappings->len && ahead < MOST_MAPPINGS_AFTER_CODE; i++, ahead++)
+        if (g_array_index(mappings, Mapping, i).header)
+            placement = address_space_place(space, g_array_index(mappings, Mapping, i).start);
+    const ElfFile *file = placement.module ? module_file(placement.module) : NULL;
+    return file ? elf_file_constant_bytes(file, address - placement.bias) : (Code){0};
 }

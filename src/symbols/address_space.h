@@ -7,7 +7,8 @@
 /* Every module opened so far, by the file's identity. They outlive the processes. */
 typedef struct ModuleSet ModuleSet;
 
-ModuleSet *module_set_new(void);
+/* `options` must outlive the result. */
+ModuleSet *module_set_new(const SymbolOptions *options);
 void module_set_free(ModuleSet *modules);
 
 typedef struct {
@@ -27,3 +28,6 @@ Placement address_space_place(AddressSpace *space, uint64_t address);
 
 /* The same for a variable. The module is NULL for the heap, a stack and the like. */
 Placement address_space_place_data(AddressSpace *space, uint64_t address);
+
+/* Code or constants from `address` on, as its file has them, for a core leaves those out. */
+Code address_space_constants(AddressSpace *space, uint64_t address);

@@ -6,42 +6,93 @@
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
-static GPtrArray *list_candidates(const ElfFile *binary, const char *path, const char *link)
+typedef struct {
+    const char *build_id; /* if NULL, the checksum decides */
+    const char *name;     /* may be NULL */
+    GElf_Word checksum;
+} Wanted;
+
+static void add_in_tree(GPtrArray *paths, const char *tree, const Wanted *wanted,
+                        const char *directory)
+{
+    if (wanted->build_id)
+        g_ptr_array_add(paths, g_strdup_printf("%s/.build-id/%.2s/%s.debug", tree, wanted->build_id,
+                                               wanted->build_id + 2));
+    if (wanted->name)
+        g_ptr_array_add(paths, g_build_filename(tree, directory, wanted->name, NULL));
+}
+
+/* A directory of the user's may also be flat, and hold the programs as they were before stripping.
+ */
+static GPtrArray *list_in_own_directories(const DebugSearch *search, const Wanted *wanted)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    if (binary->build_id)
-        g_ptr_array_add(paths, g_strdup_printf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug",
-                                               binary->build_id, binary->build_id + 2));
-    if (link && !strchr(link, '/')) {
-        g_autofree char *directory = g_path_get_dirname(path);
-        g_ptr_array_add(paths, g_build_filename(directory, link, NULL));
-        g_ptr_array_add(paths, g_build_filename(directory, ".debug", link, NULL));
-        g_ptr_array_add(paths, g_build_filename(DEBUG_DIRECTORY, directory, link, NULL));
+    const GPtrArray *trees = search->options->debug_directories;
+    g_autofree char *directory = g_path_get_dirname(search->path);
+    g_autofree char *own_name = g_path_get_basename(search->path);
+    g_autofree char *linked_name = wanted->name ? g_path_get_basename(wanted->name) : NULL;
+    for (unsigned i = 0; trees && i < trees->len; i++) {
+        const char *tree = trees->pdata[i];
+        add_in_tree(paths, tree, wanted, directory);
+        if (linked_name)
+            g_ptr_array_add(paths, g_build_filename(tree, linked_name, NULL));
+        g_ptr_array_add(paths, g_strdup_printf("%s/%s.debug", tree, own_name));
+        g_ptr_array_add(paths, g_build_filename(tree, own_name, NULL));
     }
     return paths;
 }
 
-static bool belongs_to(const ElfFile *candidate, const ElfFile *binary, GElf_Word link_checksum)
+static GPtrArray *list_in_usual_places(const DebugSearch *search, const Wanted *wanted)
 {
-    if (!elf_file_has_dwarf(candidate, "info") && !elf_file_section(candidate, ".symtab", NULL))
-        return false;
-    if (binary->build_id)
-        return g_strcmp0(candidate->build_id, binary->build_id) == 0;
-    return crc32_z(0, candidate->bytes, candidate->size) == link_checksum;
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *directory = g_path_get_dirname(search->path);
+    add_in_tree(paths, DEBUG_DIRECTORY, wanted, file_view_inner_path(search->files, directory));
+    if (wanted->name && g_path_is_absolute(wanted->name)) {
+        g_ptr_array_add(paths, g_strdup(wanted->name));
+    } else if (wanted->name) {
+        g_ptr_array_add(paths, g_build_filename(directory, wanted->name, NULL));
+        g_ptr_array_add(paths, g_build_filename(directory, ".debug", wanted->name, NULL));
+    }
+    return paths;
 }
 
-ElfFile *debug_file_find(const ElfFile *binary, const char *path, const FileView *files)
+static ElfFile *open_if_wanted(DebugSearch *search, const Wanted *wanted, Root root,
+                               const char *path)
 {
-    GElf_Word checksum = 0;
-    const char *link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
-    g_autoptr(GPtrArray) paths = list_candidates(binary, path, link);
-    for (unsigned i = 0; i < paths->len; i++) {
-        for (Root root = TARGET_ROOT; root <= OWN_ROOT; root++) {
-            g_autoptr(ElfFile) file =
-                elf_file_from_fd(file_view_open(files, root, paths->pdata[i]));
-            if (file && belongs_to(file, binary, checksum))
-                return g_steal_pointer(&file);
-        }
-    }
+    g_autoptr(ElfFile) file = elf_file_from_fd(file_view_open(search->files, root, path));
+    if (!file || !(elf_file_has_dwarf(file, "info") || elf_file_has_dwarf(file, "str") ||
+                   elf_file_section(file, ".symtab", NULL)))
+        return NULL;
+    if (wanted->build_id ? g_strcmp0(file->build_id, wanted->build_id) == 0
+                         : crc32_z(0, file->bytes, file->size) == wanted->checksum)
+        return g_steal_pointer(&file);
+    if (!search->rejected)
+        search->rejected = g_strdup(path);
     return NULL;
+}
+
+static ElfFile *find(DebugSearch *search, const Wanted *wanted)
+{
+    ElfFile *file = NULL;
+    g_autoptr(GPtrArray) own = list_in_own_directories(search, wanted);
+    for (unsigned i = 0; !file && i < own->len; i++)
+        file = open_if_wanted(search, wanted, OWN_ROOT, own->pdata[i]);
+    g_autoptr(GPtrArray) usual = list_in_usual_places(search, wanted);
+    for (unsigned i = 0; !file && i < usual->len; i++)
+        for (Root root = TARGET_ROOT; !file && root <= OWN_ROOT; root++)
+            file = open_if_wanted(search, wanted, root, usual->pdata[i]);
+    return file;
+}
+
+ElfFile *debug_file_find(DebugSearch *search, const ElfFile *binary)
+{
+    Wanted wanted = {.build_id = binary->build_id};
+    const char *link = dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum);
+    wanted.name = link && !strchr(link, '/') ? link : NULL;
+    return wanted.build_id || wanted.name ? find(search, &wanted) : NULL;
+}
+
+ElfFile *debug_file_find_shared(DebugSearch *search, const char *name, const char *build_id)
+{
+    return find(search, &(Wanted){build_id, name, 0});
 }

@@ -4,6 +4,7 @@
 
 #include "profile/range_index.h"
 #include "symbols/die_name.h"
+#include "symbols/split_unit.h"
 
 enum {
     DEEPEST_NESTING = 256,
@@ -13,6 +14,7 @@ enum {
 typedef struct {
     Dwarf_Die die;     /* has the ranges and the line table */
     Dwarf_Die entries; /* the same, or its other half in a .dwo file */
+    bool lacks_split;
     GArray *functions; /* DieRange; NULL until it is needed */
     GArray *variables; /* the same, each with a range of one byte */
 } Unit;
@@ -28,6 +30,8 @@ typedef struct {
 } DieRange;
 
 struct DebugInfo {
+    char *directory;
+    const char *missing_split;
     GPtrArray *units;
     unsigned units_loaded_for_variables;
     GArray *unit_ranges;
@@ -67,10 +71,11 @@ static void index_ranges(GArray *index, Dwarf_Die *die, Range *element)
             g_array_append_vals(index, element, 1);
 }
 
-DebugInfo *debug_info_new(Dwarf *dwarf)
+DebugInfo *debug_info_new(Dwarf *dwarf, const char *directory)
 {
     DebugInfo *info = g_new(DebugInfo, 1);
     *info = (DebugInfo){
+        .directory = g_strdup(directory),
         .units = g_ptr_array_new_with_free_func(unit_free),
         .unit_ranges = g_array_new(false, false, sizeof(UnitRange)),
         .names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -91,6 +96,7 @@ DebugInfo *debug_info_new(Dwarf *dwarf)
 
 void debug_info_free(DebugInfo *info)
 {
+    g_free(info->directory);
     g_ptr_array_unref(info->units);
     g_array_unref(info->unit_ranges);
     g_hash_table_unref(info->names);
@@ -137,13 +143,19 @@ static void index_entries(Unit *unit, Dwarf_Die *parent, int depth)
     } while (dwarf_siblingof(&element.die, &element.die) == 0);
 }
 
-static void load_unit(Unit *unit)
+static void load_unit(DebugInfo *info, Unit *unit)
 {
     uint8_t type;
     Dwarf_Die split;
-    if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton && split.addr)
-        unit->entries = split;
+    const char *missing;
+    if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton) {
+        unit->lacks_split = !split_unit_find(&unit->die, info->directory, &split, &missing);
+        if (unit->lacks_split)
+            info->missing_split = missing;
+        else
+            unit->entries = split;
+    }
     unit->functions = g_array_new(false, false, sizeof(DieRange));
     unit->variables = g_array_new(false, false, sizeof(DieRange));
     index_entries(unit, &unit->entries, 0);
@@ -215,21 +227,42 @@ static void name_call(DebugInfo *info, Dwarf_Die *die, SourceCall *call)
         call->defined_in = file_attribute(die, DW_AT_decl_file);
 }
 
-void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls)
+/* Appends to `chain` the function at `address` and then its inlined calls. NULL if no unit has it.
+ */
+static Unit *find_chain(DebugInfo *info, uint64_t address, GArray *chain)
 {
     const UnitRange *covering = range_index_find(info->unit_ranges, address);
     if (!covering)
-        return;
+        return NULL;
     Unit *unit = covering->unit;
     if (!unit->functions)
-        load_unit(unit);
-
-    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(Dwarf_Die));
+        load_unit(info, unit);
     DieRange *function = range_index_find(unit->functions, address);
     if (function) {
         g_array_append_val(chain, function->die);
         find_inlined_calls(&function->die, address, chain, 0);
     }
+    return unit;
+}
+
+GArray *debug_info_scopes(DebugInfo *info, uint64_t address)
+{
+    GArray *chain = g_array_new(false, false, sizeof(Dwarf_Die));
+    find_chain(info, address, chain);
+    return chain;
+}
+
+const char *debug_info_missing_split(const DebugInfo *info)
+{
+    return info->missing_split;
+}
+
+void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls)
+{
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(Dwarf_Die));
+    Unit *unit = find_chain(info, address, chain);
+    if (!unit)
+        return;
 
     /* The line table places the innermost call; each inlined call places the one outside it. */
     SourceCall call = line_at(unit, address);
@@ -240,8 +273,8 @@ void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls)
         call = (SourceCall){.file = file_attribute(inlined, DW_AT_call_file),
                             .line = (unsigned)die_number(inlined, DW_AT_call_line)};
     }
-    if (function)
-        name_call(info, &function->die, &call);
+    if (chain->len > 0)
+        name_call(info, &g_array_index(chain, Dwarf_Die, 0), &call);
     g_array_append_val(calls, call);
 }
 
@@ -264,7 +297,7 @@ bool debug_info_find_variable(DebugInfo *info, uint64_t address, Dwarf_Die *die)
         if (unit->variables || info->units_loaded_for_variables == MOST_UNITS_FOR_A_VARIABLE)
             continue;
         info->units_loaded_for_variables++;
-        load_unit(unit);
+        load_unit(info, unit);
         if (find_variable_in(unit, address, die))
             return true;
     }

@@ -23,8 +23,8 @@ GArray *source_calls_new(void);
 
 typedef struct DebugInfo DebugInfo;
 
-/* `dwarf` must outlive the result. */
-DebugInfo *debug_info_new(Dwarf *dwarf);
+/* `dwarf`, whose file is in `directory`, must outlive the result. */
+DebugInfo *debug_info_new(Dwarf *dwarf, const char *directory);
 void debug_info_free(DebugInfo *info);
 
 /*
@@ -35,3 +35,10 @@ void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls);
 
 /* Finds the variable that starts at `address`. In a large program it may give up. */
 bool debug_info_find_variable(DebugInfo *info, uint64_t address, Dwarf_Die *die);
+
+/* Returns a new array of the function at `address` and its inlined calls (Dwarf_Die), outermost
+ * first. */
+GArray *debug_info_scopes(DebugInfo *info, uint64_t address);
+
+/* The name of a .dwo file that was needed and not found; NULL if there was none. */
+const char *debug_info_missing_split(const DebugInfo *info);

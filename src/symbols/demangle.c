@@ -2,16 +2,19 @@
 
 #include <glib.h>
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <string.h>
 
 enum {
     LONGEST_NAME = 4096,
+    LONGEST_DEMANGLED = 16384,
 };
 
 static void cut_suffixes(char *name)
 {
     static const char *const suffixes[] = {
-        "@", ".cold", ".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".localalias",
+        "@",          ".cold",  ".constprop.", ".isra.", ".part.",
+        ".lto_priv.", ".llvm.", ".localalias", ".abi0",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
         char *suffix = strstr(name, suffixes[i]);
@@ -39,6 +42,32 @@ bool is_mangled(const char *symbol)
     return g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
 }
 
+typedef struct {
+    GString *text;
+    jmp_buf escape;
+} Demangling;
+
+/* A few hundred bytes can stand for gigabytes, and only a jump stops the demangler. */
+static void append_piece(const char *piece, size_t length, void *data)
+{
+    Demangling *demangling = data;
+    g_string_append_len(demangling->text, piece, (gssize)length);
+    if (demangling->text->len > LONGEST_DEMANGLED)
+        longjmp(demangling->escape, 1);
+}
+
+/* Rust's older names are valid C++ names too, so it goes first. */
+static bool demangle_into(Demangling *demangling, const char *name)
+{
+    int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP;
+    if (setjmp(demangling->escape))
+        return false;
+    if (rust_demangle_callback(name, options, append_piece, demangling))
+        return true;
+    g_string_truncate(demangling->text, 0);
+    return cplus_demangle_v3_callback(name, options, append_piece, demangling);
+}
+
 char *readable_name(const char *symbol)
 {
     if (g_str_has_prefix(symbol, "__GI_"))
@@ -46,6 +75,8 @@ char *readable_name(const char *symbol)
     g_autofree char *name = g_strndup(symbol, strnlen(symbol, LONGEST_NAME));
     cut_suffixes(name);
     cut_processor_variant(name);
-    char *demangled = cplus_demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO | DMGL_RET_DROP);
-    return demangled ? demangled : g_steal_pointer(&name);
+    g_autoptr(GString) text = g_string_new(NULL);
+    Demangling demangling = {.text = text};
+    return is_mangled(name) && demangle_into(&demangling, name) ? g_strdup(text->str)
+                                                                : g_steal_pointer(&name);
 }

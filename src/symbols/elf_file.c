@@ -1,32 +1,20 @@
 #include "symbols/elf_file.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "profile/profile.h"
+#include "target/image_header.h"
 #include "target/procfs.h"
 
 enum {
-    LONGEST_BUILD_ID = 64,
     LARGEST_COPY = 16 * 1024 * 1024,
     MOST_COPIED = 128 * 1024 * 1024,
 };
-
-static char *read_build_id(Elf *elf)
-{
-    const void *id;
-    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-    if (size < 2 || size > LONGEST_BUILD_ID)
-        return NULL;
-    GString *hex = g_string_new(NULL);
-    for (ssize_t i = 0; i < size; i++)
-        g_string_append_printf(hex, "%02x", ((const uint8_t *)id)[i]);
-    return g_string_free(hex, false);
-}
 
 static void read_segments(ElfFile *file)
 {
@@ -38,6 +26,8 @@ static void read_segments(ElfFile *file)
             g_array_append_val(file->segments, segment);
         else if (segment.p_type == PT_GNU_EH_FRAME)
             file->function_index = segment.p_vaddr;
+        else if (segment.p_type == PT_DYNAMIC)
+            file->dynamic = segment;
     }
 }
 
@@ -56,7 +46,7 @@ static ElfFile *elf_file_new(Elf *elf, int fd, void *memory)
         return NULL;
     file->arch = arch_for_elf(header.e_machine, header.e_ident[EI_CLASS]);
     file->entry = header.e_entry;
-    file->build_id = read_build_id(elf);
+    file->build_id = build_id_of(elf);
     read_segments(file);
     return g_steal_pointer(&file);
 }
@@ -105,6 +95,13 @@ ElfFile *elf_file_from_fd(int fd)
     return file;
 }
 
+ElfFile *elf_file_reopen(const ElfFile *file)
+{
+    return file->fd < 0 || elf_file_has_changed(file)
+               ? NULL
+               : elf_file_from_fd(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+}
+
 bool elf_file_has_changed(const ElfFile *file)
 {
     struct stat now;
@@ -151,14 +148,49 @@ bool elf_file_has_dwarf(const ElfFile *file, const char *suffix)
     return elf_file_section(file, plain, NULL) || elf_file_section(file, compressed, NULL);
 }
 
-void elf_file_hide_dwarf(const ElfFile *file, const char *suffix)
+void elf_file_hide_sections(const ElfFile *file, const char *const *names)
 {
-    g_autofree char *name = g_strconcat(".debug_", suffix, NULL);
+    for (; *names; names++) {
+        GElf_Shdr header;
+        Elf_Scn *section = elf_file_section(file, *names, &header);
+        header.sh_type = SHT_NOBITS;
+        if (section)
+            gelf_update_shdr(section, &header);
+    }
+}
+
+Code elf_file_section_bytes(const ElfFile *file, const char *name)
+{
     GElf_Shdr header;
-    Elf_Scn *section = elf_file_section(file, name, &header);
-    header.sh_type = SHT_NOBITS;
-    if (section)
-        gelf_update_shdr(section, &header);
+    if (!elf_file_section(file, name, &header) || header.sh_offset > file->size)
+        return (Code){0};
+    return (Code){file->bytes + header.sh_offset,
+                  MIN(header.sh_size, file->size - header.sh_offset), header.sh_addr};
+}
+
+static const GElf_Phdr *segment_at(const ElfFile *file, uint64_t address)
+{
+    for (unsigned i = 0; i < file->segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
+        if (address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    }
+    return NULL;
+}
+
+Code elf_file_bytes_around(const ElfFile *file, uint64_t address, uint64_t reach)
+{
+    const GElf_Phdr *segment = segment_at(file, address);
+    return segment ? elf_file_bytes(file, address - MIN(reach, address - segment->p_vaddr),
+                                    address + reach)
+                   : (Code){0};
+}
+
+Code elf_file_constant_bytes(const ElfFile *file, uint64_t address)
+{
+    const GElf_Phdr *segment = segment_at(file, address);
+    return segment && !(segment->p_flags & PF_W) ? elf_file_bytes(file, address, UINT64_MAX)
+                                                 : (Code){0};
 }
 
 Code elf_file_bytes(const ElfFile *file, uint64_t start, uint64_t end)

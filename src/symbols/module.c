@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-#include "symbols/debug_file.h"
 #include "symbols/demangle.h"
+#include "symbols/dwarf_file.h"
 #include "symbols/plt.h"
+#include "target/procfs.h"
 
 struct Module {
     char *path;
@@ -13,19 +14,25 @@ struct Module {
     Dwarf_CFI *eh_frame;
     GHashTable *descriptions;
 
-    bool sought_debug_file, opened_dwarf;
-    ElfFile *debug_file;
-    Dwarf *dwarf;
+    bool is_go;
+    char *problem;
+
+    DebugSearch search;
+    bool sought_debug_file, opened_dwarf, opened_frames;
+    ElfFile *debug_file, *shared_file;
+    DwarfFile dwarf, frames;
     SymbolTable *symbols, *variables;
     DebugInfo *debug_info;
 };
 
-Module *module_new(const char *path, ElfFile *file, FileView *files)
+Module *module_new(const char *path, ElfFile *file, FileView *files, const SymbolOptions *options)
 {
     Module *module = g_new0(Module, 1);
     module->path = g_strdup(path);
     module->file = file;
     module->files = file_view_ref(files);
+    module->search = (DebugSearch){module->files, options, module->path, NULL};
+    module->is_go = file && elf_file_section(file, ".go.buildinfo", NULL);
     module->eh_frame = file ? dwarf_getcfi_elf(file->elf) : NULL;
     module->descriptions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     return module;
@@ -38,10 +45,14 @@ void module_free(Module *module)
     g_clear_pointer(&module->symbols, symbol_table_free);
     g_clear_pointer(&module->variables, symbol_table_free);
     g_clear_pointer(&module->eh_frame, dwarf_cfi_end);
-    g_clear_pointer(&module->dwarf, dwarf_end);
+    dwarf_file_clear(&module->dwarf);
+    dwarf_file_clear(&module->frames);
+    g_clear_pointer(&module->shared_file, elf_file_free);
     g_clear_pointer(&module->debug_file, elf_file_free);
     g_clear_pointer(&module->file, elf_file_free);
     file_view_unref(module->files);
+    g_free(module->search.rejected);
+    g_free(module->problem);
     g_free(module->path);
     g_free(module);
 }
@@ -61,13 +72,83 @@ const FileView *module_file_view(const Module *module)
     return module->files;
 }
 
+bool module_is_go(const Module *module)
+{
+    return module->is_go;
+}
+
 /* The separate debug file if there is one, or else the module's own file. */
 static const ElfFile *best_file(Module *module)
 {
-    if (!module->sought_debug_file && module->file && !elf_file_has_dwarf(module->file, "info"))
-        module->debug_file = debug_file_find(module->file, module->path, module->files);
+    /* The user's own copy may be one that can be read, where the module's cannot. */
+    bool seeks =
+        !module->sought_debug_file && module->file &&
+        (!elf_file_has_dwarf(module->file, "info") || module->search.options->debug_directories);
+    if (seeks)
+        module->debug_file = debug_file_find(&module->search, module->file);
+    if (seeks && module->debug_file && !elf_file_has_dwarf(module->debug_file, "info") &&
+        elf_file_has_dwarf(module->file, "info"))
+        g_clear_pointer(&module->debug_file, elf_file_free);
     module->sought_debug_file = true;
     return module->debug_file ? module->debug_file : module->file;
+}
+
+void module_set_problem(Module *module, char *problem)
+{
+    if (module->problem)
+        g_free(problem);
+    else
+        module->problem = problem;
+}
+
+char *module_problem(Module *module)
+{
+    const char *split = module->debug_info ? debug_info_missing_split(module->debug_info) : NULL;
+    if (module_has_changed(module))
+        return g_strdup("was written over during sampling, so its frames have no names.");
+    if (module->dwarf.problem || (module->problem && !module->debug_info))
+        return g_strdup(module->dwarf.problem ? module->dwarf.problem : module->problem);
+    if (split)
+        return g_strdup_printf(
+            "keeps part of its debug information in %s, which is missing or of another build, "
+            "so inlined calls are missing and a line may be one of theirs. Put the .dwo files "
+            "beside it: "
+            "elfutils reads a .dwp only from 0.191.",
+            split);
+    if (module->search.rejected && !module->debug_info)
+        return g_strdup_printf(
+            "has no lines, since %s belongs to another build. Get the debug file of this "
+            "very build, and give its directory with --debug-dir.",
+            module->search.rejected);
+    return NULL;
+}
+
+char *module_wanted_debug_id(Module *module)
+{
+    const ElfFile *file = best_file(module);
+    if (!file || module->path[0] != '/' || module_has_changed(module))
+        return NULL;
+    if (!elf_file_has_dwarf(file, "info"))
+        return g_strdup(module->file->build_id);
+    g_autofree char *id =
+        module->opened_dwarf || module->shared_file ? NULL : dwarf_file_shared_id(file);
+    if (id)
+        module->shared_file = dwarf_file_find_shared(file, &module->search);
+    return module->shared_file ? NULL : g_steal_pointer(&id);
+}
+
+void module_take_debug_file(Module *module, ElfFile *file)
+{
+    if (elf_file_has_dwarf(best_file(module), "info")) {
+        module->shared_file = file;
+        return;
+    }
+    g_clear_pointer(&module->symbols, symbol_table_free);
+    g_clear_pointer(&module->variables, symbol_table_free);
+    g_clear_pointer(&module->debug_file, elf_file_free);
+    g_hash_table_remove_all(module->descriptions);
+    module->debug_file = file;
+    module->opened_dwarf = false;
 }
 
 bool module_has_changed(const Module *module)
@@ -76,19 +157,13 @@ bool module_has_changed(const Module *module)
            (module->debug_file && elf_file_has_changed(module->debug_file));
 }
 
-static Dwarf *open_dwarf(Module *module)
+static Dwarf_CFI *open_debug_frame(Module *module)
 {
-    /* libdw inflates every section at once, and these are large and not needed. */
-    static const char *const unused[] = {"loc",     "loclists", "macro",
-                                         "macinfo", "pubnames", "pubtypes"};
-    const ElfFile *file = module->opened_dwarf ? NULL : best_file(module);
-    module->opened_dwarf = true;
-    if (!file)
-        return module->dwarf;
-    for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
-        elf_file_hide_dwarf(file, unused[i]);
-    module->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    return module->dwarf;
+    if (!module->opened_frames && module->file)
+        module->frames = dwarf_file_open_frames(
+            elf_file_has_dwarf(module->file, "frame") ? module->file : best_file(module));
+    module->opened_frames = true;
+    return module->frames.dwarf ? dwarf_getcfi(module->frames.dwarf) : NULL;
 }
 
 Dwarf_Frame *module_frame_at(Module *module, uint64_t address)
@@ -96,10 +171,7 @@ Dwarf_Frame *module_frame_at(Module *module, uint64_t address)
     Dwarf_Frame *frame;
     if (module->eh_frame && dwarf_cfi_addrframe(module->eh_frame, address, &frame) == 0)
         return frame;
-    /* Opening DWARF can take seconds, so not unless it has what is wanted. */
-    if (!module->file || !elf_file_has_dwarf(best_file(module), "frame"))
-        return NULL;
-    Dwarf_CFI *debug_frame = dwarf_getcfi(open_dwarf(module));
+    Dwarf_CFI *debug_frame = open_debug_frame(module);
     return debug_frame && dwarf_cfi_addrframe(debug_frame, address, &frame) == 0 ? frame : NULL;
 }
 
@@ -125,8 +197,15 @@ const SymbolTable *module_variables(Module *module)
 
 DebugInfo *module_debug_info(Module *module)
 {
-    if (!module->debug_info && open_dwarf(module))
-        module->debug_info = debug_info_new(module->dwarf);
+    const ElfFile *file = module->opened_dwarf ? NULL : best_file(module);
+    module->opened_dwarf = true;
+    if (!file)
+        return module->debug_info;
+    module->dwarf = dwarf_file_open(file, &module->search, g_steal_pointer(&module->shared_file));
+    g_autofree char *path = procfs_read_link("/proc/self/fd/%d", file->fd);
+    g_autofree char *directory = g_path_get_dirname(path ? path : "/");
+    if (module->dwarf.dwarf)
+        module->debug_info = debug_info_new(module->dwarf.dwarf, directory);
     return module->debug_info;
 }
 

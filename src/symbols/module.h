@@ -6,13 +6,14 @@
 
 #include "symbols/debug_info.h"
 #include "symbols/elf_file.h"
+#include "symbols/symbol_options.h"
 #include "symbols/symbol_table.h"
 #include "target/files.h"
 
 typedef struct Module Module;
 
-/* Takes over `file`, which is NULL if it could not be opened. */
-Module *module_new(const char *path, ElfFile *file, FileView *files);
+/* Takes over `file`, which is NULL if it could not be opened. `options` must outlive the result. */
+Module *module_new(const char *path, ElfFile *file, FileView *files, const SymbolOptions *options);
 void module_free(Module *module);
 
 const char *module_path(const Module *module);
@@ -22,6 +23,18 @@ const ElfFile *module_file(const Module *module);
 bool module_has_changed(const Module *module);
 /* The file system of a process that maps it. */
 const FileView *module_file_view(const Module *module);
+
+bool module_is_go(const Module *module);
+
+/* Sets what keeps it from having all its names, unless something does already. Takes it over. */
+void module_set_problem(Module *module, char *problem);
+/* Words to follow its path, on why names or lines are missing and what to do; or NULL. */
+char *module_problem(Module *module);
+
+/* The build ID of a debug file that it still lacks, for the caller to free; or NULL. */
+char *module_wanted_debug_id(Module *module);
+/* Takes over the file with that ID. It must come before any address is described. */
+void module_take_debug_file(Module *module, ElfFile *file);
 
 /* The call frame information at `address`, which the caller frees; NULL if there is none. */
 Dwarf_Frame *module_frame_at(Module *module, uint64_t address);

@@ -10,6 +10,7 @@ enum {
 };
 
 struct SourceCache {
+    const SymbolOptions *options;
     GHashTable *files; /* Source */
 };
 
@@ -25,9 +26,10 @@ static void source_free(void *data)
     g_free(source);
 }
 
-SourceCache *source_cache_new(void)
+SourceCache *source_cache_new(const SymbolOptions *options)
 {
     SourceCache *cache = g_new(SourceCache, 1);
+    cache->options = options;
     cache->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, source_free);
     return cache;
 }
@@ -50,6 +52,25 @@ static GPtrArray *split_lines(char *text)
     return lines;
 }
 
+/* The longest prefix wins, and "." stands for every relative path. The caller frees the result. */
+static char *apply_source_map(const GArray *map, const char *path)
+{
+    const SourceMapping *best = NULL;
+    for (unsigned i = 0; map && i < map->len; i++) {
+        const SourceMapping *mapping = &g_array_index(map, SourceMapping, i);
+        size_t length = strlen(mapping->from);
+        bool fits = g_str_equal(mapping->from, ".") ? !g_path_is_absolute(path)
+                                                    : g_str_has_prefix(path, mapping->from) &&
+                                                          (path[length] == '/' || !path[length]);
+        if (fits && (!best || length > strlen(best->from)))
+            best = mapping;
+    }
+    if (!best)
+        return g_strdup(path);
+    return g_build_filename(best->to,
+                            path + (g_str_equal(best->from, ".") ? 0 : strlen(best->from)), NULL);
+}
+
 static Source read_source(const FileView *files, const char *path)
 {
     int fd = -1;
@@ -70,14 +91,15 @@ char *source_cache_line(SourceCache *cache, const FileView *files, const char *p
                         time_t *edited)
 {
     *edited = 0;
-    if (!path || !g_path_is_absolute(path))
+    g_autofree char *mapped = path ? apply_source_map(cache->options->source_map, path) : NULL;
+    if (!mapped || !g_path_is_absolute(mapped))
         return NULL;
     /* The same path can be another file in another container. */
     g_autofree char *key = g_strdup_printf("%p%s", (const void *)files, path);
     Source *source = g_hash_table_lookup(cache->files, key);
     if (!source) {
         source = g_new(Source, 1);
-        *source = read_source(files, path);
+        *source = read_source(files, mapped);
         g_hash_table_insert(cache->files, g_steal_pointer(&key), source);
     }
     *edited = source->edited;

@@ -1,11 +1,13 @@
 /* The text of source lines. */
 #pragma once
 
+#include "symbols/symbol_options.h"
 #include "target/files.h"
 
 typedef struct SourceCache SourceCache;
 
-SourceCache *source_cache_new(void);
+/* `options` must outlive the result. */
+SourceCache *source_cache_new(const SymbolOptions *options);
 void source_cache_free(SourceCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceCache, source_cache_free)
 

@@ -2,12 +2,15 @@
 
 #include <string.h>
 
+#include "symbols/more_symbols.h"
+
 enum {
     MOST_ALIASES = 64,
 };
 
 struct SymbolTable {
     GArray *symbols;
+    GStringChunk *names; /* those that no file has as they are */
 };
 
 static bool is_code(Elf *elf, const GElf_Sym *symbol)
@@ -42,19 +45,47 @@ static bool add_section(GArray *symbols, SymbolSort sort, const ElfFile *file,
             .name = elf_strptr(file->elf, header.sh_link, entry.st_name),
             .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
         };
-        if (symbol.name && symbol.name[0])
+        if (symbol.name && symbol.name[0] && symbol.name[0] != '$') /* Arm marks code with those */
             g_array_append_val(symbols, symbol);
     }
     return data != NULL;
+}
+
+typedef struct {
+    SymbolTable *table;
+    SymbolSort sort;
+} Loading;
+
+static void add_copy(const GElf_Sym *entry, const char *name, void *data)
+{
+    const Loading *loading = data;
+    if (!name[0] ||
+        (loading->sort == FUNCTION_SYMBOLS ? !is_code(NULL, entry) : !is_variable(entry)))
+        return;
+    Symbol symbol = {{entry->st_value, entry->st_value + entry->st_size},
+                     g_string_chunk_insert(loading->table->names, name),
+                     GELF_ST_BIND(entry->st_info) == STB_LOCAL};
+    g_array_append_val(loading->table->symbols, symbol);
+}
+
+static void add_file(SymbolTable *table, SymbolSort sort, const ElfFile *file)
+{
+    Loading loading = {table, sort};
+    if (add_section(table->symbols, sort, file, ".symtab"))
+        return;
+    if (!add_section(table->symbols, sort, file, ".dynsym"))
+        list_loaded_symbols(file, add_copy, &loading);
+    if (sort == FUNCTION_SYMBOLS)
+        list_mini_debug_symbols(file, add_copy, &loading);
 }
 
 SymbolTable *symbol_table_new(const ElfFile *const *files, SymbolSort sort)
 {
     SymbolTable *table = g_new(SymbolTable, 1);
     table->symbols = g_array_new(false, false, sizeof(Symbol));
+    table->names = g_string_chunk_new(4096);
     for (; *files; files++)
-        if (!add_section(table->symbols, sort, *files, ".symtab"))
-            add_section(table->symbols, sort, *files, ".dynsym");
+        add_file(table, sort, *files);
     range_index_sort(table->symbols);
     return table;
 }
@@ -62,6 +93,7 @@ SymbolTable *symbol_table_new(const ElfFile *const *files, SymbolSort sort)
 void symbol_table_free(SymbolTable *table)
 {
     g_array_unref(table->symbols);
+    g_string_chunk_free(table->names);
     g_free(table);
 }
 

@@ -1,12 +1,20 @@
 #include "target/files.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <string.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "target/error.h"
 #include "target/procfs.h"
+
+enum {
+    NOBODY = 65534,
+};
 
 typedef struct {
     uid_t uid;
@@ -15,7 +23,9 @@ typedef struct {
 } Credentials;
 
 struct FileView {
-    int root; /* -1 if it is stackshot's own root, or out of reach */
+    int root;         /* -1 if it is stackshot's own root, or out of reach */
+    char *root_path;  /* NULL unless the root has a path of ours */
+    bool is_confined; /* it is a live process that cannot reach our root */
     Credentials user;
 };
 
@@ -46,8 +56,32 @@ FileView *file_view_new(pid_t tid)
     g_autofree char *root = g_strdup_printf("/proc/%d/root", tid);
     FileView *view = g_atomic_rc_box_new(FileView);
     view->root = shares_our_root(tid) ? -1 : open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    view->root_path = procfs_read_link("%s", root);
+    view->is_confined = view->root >= 0;
     view->user = parse_credentials(status);
     return view;
+}
+
+FileView *file_view_new_at(const char *root, uid_t uid, gid_t gid, GError **error)
+{
+    int fd = root ? open(root, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (root && fd < 0) {
+        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                    "cannot open %s: %s\nGive the directory that stands for the process's /.", root,
+                    g_strerror(errno));
+        return NULL;
+    }
+    FileView *view = g_atomic_rc_box_new(FileView);
+    *view = (FileView){fd, NULL, false, {uid, gid, g_array_new(false, false, sizeof(gid_t))}};
+    return view;
+}
+
+const char *file_view_inner_path(const FileView *view, const char *path)
+{
+    size_t length = view->root_path ? strlen(view->root_path) : 0;
+    return length > 1 && g_str_has_prefix(path, view->root_path) && path[length] == '/'
+               ? path + length
+               : path;
 }
 
 FileView *file_view_ref(FileView *view)
@@ -60,6 +94,7 @@ static void file_view_clear(void *data)
     FileView *view = data;
     if (view->root >= 0)
         close(view->root);
+    g_free(view->root_path);
     g_array_unref(view->user.groups);
 }
 
@@ -68,10 +103,19 @@ void file_view_unref(FileView *view)
     g_atomic_rc_box_release_full(view, file_view_clear);
 }
 
-/* O_PATH opens nothing, so the file's type is known before it is really opened. */
-static int open_regular_at(int directory, const char *path)
+/* A link such as /lib -> /usr/lib must stay in that root, which Linux can see to from 5.6. */
+static int find_in_root(int root, const char *path)
 {
-    int handle = openat(directory, path, O_PATH | O_CLOEXEC);
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    return handle < 0 && (errno == ENOSYS || errno == EPERM)
+               ? openat(root, path + 1, O_PATH | O_CLOEXEC)
+               : handle;
+}
+
+/* Takes over `handle`. O_PATH opens nothing, so the type is known before the file is opened. */
+static int open_if_regular(int handle)
+{
     if (handle < 0)
         return -1;
     struct stat info;
@@ -86,14 +130,28 @@ static int open_regular_at(int directory, const char *path)
 
 int open_regular_file(const char *path)
 {
-    return open_regular_at(AT_FDCWD, path);
+    return open_if_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+int open_given_file(const char *path, GError **error)
+{
+    struct stat info;
+    int fd = open_regular_file(path);
+    if (fd >= 0)
+        return fd;
+    const char *cause = stat(path, &info) < 0 || access(path, R_OK) < 0 ? g_strerror(errno)
+                        : S_ISREG(info.st_mode)                         ? "it is empty"
+                                                : "it is not a regular file";
+    g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                "cannot read %s: %s\nCheck the path, and that you may read it.", path, cause);
+    return -1;
 }
 
 int file_view_open(const FileView *view, Root root, const char *path)
 {
     if (root == OWN_ROOT)
         return open_regular_file(path);
-    return view->root >= 0 && path[0] == '/' ? open_regular_at(view->root, path + 1) : -1;
+    return view->root >= 0 && path[0] == '/' ? open_if_regular(find_in_root(view->root, path)) : -1;
 }
 
 /* These calls change only the calling thread. glibc's setgroups would change them all. */
@@ -107,7 +165,11 @@ static bool act_as(const Credentials *credentials)
 
 int file_view_open_as_user(const FileView *view, Root root, const char *path)
 {
-    if (geteuid() != 0 || view->user.uid == 0)
+    g_autoptr(GArray) no_groups = g_array_new(false, false, sizeof(gid_t));
+    Credentials user = root == OWN_ROOT && view->is_confined
+                           ? (Credentials){NOBODY, NOBODY, no_groups}
+                           : view->user;
+    if (geteuid() != 0 || user.uid == 0)
         return file_view_open(view, root, path);
     g_autofree char *status = procfs_read("/proc/thread-self/status");
     if (!status)
@@ -115,7 +177,7 @@ int file_view_open_as_user(const FileView *view, Root root, const char *path)
     Credentials own = parse_credentials(status);
     own.uid = geteuid();
     own.gid = getegid();
-    int fd = act_as(&view->user) ? file_view_open(view, root, path) : -1;
+    int fd = act_as(&user) ? file_view_open(view, root, path) : -1;
     act_as(&own);
     g_array_unref(own.groups);
     return fd;

@@ -10,9 +10,14 @@ typedef struct FileView FileView;
 
 /* Returns NULL if the thread is gone. */
 FileView *file_view_new(pid_t tid);
+/* The view of that user from `root`, or from our own if that is NULL. */
+FileView *file_view_new_at(const char *root, uid_t uid, gid_t gid, GError **error);
 FileView *file_view_ref(FileView *view);
 void file_view_unref(FileView *view);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileView, file_view_unref)
+
+/* `path` as the process itself would write it, if it is in a chroot. It points into `path`. */
+const char *file_view_inner_path(const FileView *view, const char *path);
 
 /* Which root directory a path is taken from. */
 typedef enum {
@@ -25,6 +30,11 @@ typedef enum {
  * could hang, and opening a device could do anything.
  */
 int open_regular_file(const char *path);
+/* For a path that the user gave, with an error that says what is wrong with it. */
+int open_given_file(const char *path, GError **error);
 int file_view_open(const FileView *view, Root root, const char *path);
-/* Only if the process's user could read it too, so that root shows them no secret. */
+/*
+ * Only if the process's user could read it too, so that root shows them no secret. Outside a
+ * container or chroot, its user has no more rights than anyone.
+ */
 int file_view_open_as_user(const FileView *view, Root root, const char *path);

@@ -46,6 +46,7 @@ MemoryMap *memory_map_parse(char *text)
     map->text = text;
     map->mappings = g_array_new(false, false, sizeof(Mapping));
     map->header_ranges = g_array_new(false, false, sizeof(struct iovec));
+    map->dumped_headers = g_ptr_array_new_with_free_func(g_free);
     uint64_t previous_end = 0;
     for (char *line; (line = strsep(&text, "\n"));) {
         Mapping mapping;
@@ -119,6 +120,7 @@ void memory_map_free(MemoryMap *map)
 {
     g_array_unref(map->mappings);
     g_array_unref(map->header_ranges);
+    g_ptr_array_unref(map->dumped_headers);
     g_free(map->headers);
     g_free(map->text);
     g_free(map);

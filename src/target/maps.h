@@ -27,6 +27,7 @@ typedef struct {
     char *text;       /* holds the paths */
     GArray *header_ranges;
     uint8_t *headers;
+    GPtrArray *dumped_headers; /* what takes their place in the map of a core file */
 } MemoryMap;
 
 /* Parses the text of /proc/PID/maps, which it takes over. No mapping has a header. */

@@ -11,6 +11,7 @@
 #include "target/clock.h"
 #include "target/error.h"
 #include "target/freezer.h"
+#include "target/memory.h"
 
 /* Code in anonymous memory has no header that would show a change. */
 #define OLDEST_MAP_NS NS_PER_SECOND
@@ -20,13 +21,21 @@ static Task *task_at(const Process *process, unsigned index)
     return process->tasks->pdata[index];
 }
 
-static void add_task(Process *process, pid_t tid)
+Task *process_add_task(Process *process, pid_t tid)
 {
     if (g_hash_table_contains(process->tids, GINT_TO_POINTER(tid)))
-        return;
+        return NULL;
     Task *task = task_new(process, tid);
     g_hash_table_insert(process->tids, GINT_TO_POINTER(tid), task);
     g_ptr_array_add(process->tasks, task);
+    return task;
+}
+
+size_t process_read_memory(const Process *process, pid_t tid, uint64_t address, void *buffer,
+                           size_t size)
+{
+    return process->core ? core_file_read(process->core, address, buffer, size)
+                         : memory_read(tid, address, buffer, size);
 }
 
 static void release_task_dir(const Process *process, int fd)
@@ -52,7 +61,7 @@ static void list_tasks(Process *process, int task_dir)
         for (ssize_t offset = 0; offset < size;) {
             const struct dirent64 *entry = (const void *)((const char *)entries + offset);
             if (g_ascii_isdigit(entry->d_name[0]))
-                add_task(process, (pid_t)g_ascii_strtoll(entry->d_name, NULL, 10));
+                process_add_task(process, (pid_t)g_ascii_strtoll(entry->d_name, NULL, 10));
             offset += entry->d_reclen;
         }
     }
@@ -127,14 +136,15 @@ static bool read_map(Process *process, GError **error)
             continue;
         if (!arch) {
             g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                        "process %d is not a 64-bit x86 program\nstackshot can unwind no other "
-                        "kind yet; try gdb.",
+                        "process %d is of a kind that stackshot cannot unwind\nIt knows x86-64, "
+                        "i386 and AArch64; try gdb.",
                         process->pid);
             return false;
         }
         memory_map_free(process->map);
         process->map = g_steal_pointer(&map);
         process->arch = arch;
+        process->pointer_mask = arch->pointer_mask;
         process->map_version++;
         process->map_read_at = clock_now();
         break;
@@ -157,20 +167,36 @@ static bool kernel_lacks_schedstat(void)
     return !own || !own[0] || g_str_has_prefix(own, "0 0 0");
 }
 
-Process *process_new(pid_t pid, GError **error)
+static Process *process_new_empty(pid_t pid, const Arch *arch, MemoryMap *map)
 {
     Process *process = g_new(Process, 1);
     *process = (Process){
         .pid = pid,
-        .arch = arch_native(),
+        .arch = arch,
         .tasks = g_ptr_array_new_with_free_func((GDestroyNotify)task_free),
-        .map = memory_map_parse(NULL),
+        .map = map,
         .task_dir = -1,
-        .lacks_schedstat = kernel_lacks_schedstat(),
         .tids = g_hash_table_new(NULL, NULL),
     };
+    return process;
+}
+
+Process *process_new_dumped(CoreFile *core, MemoryMap *map, FileView *files)
+{
+    Process *process = process_new_empty(core->pid, core->arch, map);
+    process->core = core;
+    process->pointer_mask = core->pointer_mask;
+    process->files = files;
+    process->checked_freezer = true;
+    return process;
+}
+
+Process *process_new(pid_t pid, GError **error)
+{
+    Process *process = process_new_empty(pid, arch_native(), memory_map_parse(NULL));
+    process->lacks_schedstat = kernel_lacks_schedstat();
     process->namespace_depth = procfs_namespace_depth(pid);
-    add_task(process, pid);
+    process_add_task(process, pid);
     int task_dir = acquire_task_dir(process);
     list_tasks(process, task_dir);
     process->task_dir = procfs_may_keep(task_dir) ? task_dir : -1;
@@ -197,6 +223,7 @@ void process_free(Process *process)
     g_ptr_array_unref(process->tasks);
     g_hash_table_unref(process->tids);
     memory_map_free(process->map);
+    g_clear_pointer(&process->core, core_file_free);
     g_clear_pointer(&process->files, file_view_unref);
     if (process->task_dir >= 0)
         close(process->task_dir);

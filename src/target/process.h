@@ -1,6 +1,7 @@
-/* One live process: its threads and its memory map. */
+/* One process, live or in a core file: its threads and its memory map. */
 #pragma once
 
+#include "target/core_file.h"
 #include "target/files.h"
 #include "target/maps.h"
 #include "target/task.h"
@@ -8,6 +9,8 @@
 struct Process {
     pid_t pid;
     const Arch *arch;
+    uint64_t pointer_mask; /* takes an authentication code off a return address */
+    CoreFile *core;   /* NULL if it is live. Otherwise its IDs must not be looked up in /proc. */
     GPtrArray *tasks; /* Task, the main thread first */
     MemoryMap *map;
     unsigned map_version; /* rises whenever `map` is replaced */
@@ -31,7 +34,16 @@ struct Process {
 
 /* Returns NULL, with an error, if the process cannot be sampled. */
 Process *process_new(pid_t pid, GError **error);
+/* Takes over all three. The process has no tasks yet. */
+Process *process_new_dumped(CoreFile *core, MemoryMap *map, FileView *files);
 void process_free(Process *process);
+
+/* Returns NULL if it has that task already. */
+Task *process_add_task(Process *process, pid_t tid);
+
+/* Returns how many bytes came before the first unreadable one. `tid` is any live thread. */
+size_t process_read_memory(const Process *process, pid_t tid, uint64_t address, void *buffer,
+                           size_t size);
 
 /* The main thread's name. */
 const char *process_name(const Process *process);

@@ -30,15 +30,16 @@ static const char *const resumed_by_the_kernel[] = {
 
 /* On a socket with a timeout, these also fail with EINTR. */
 static const char *const transfers[] = {
-    "read",   "readv",    "preadv2",      "recvfrom",       "recvmsg",  "recvmmsg", "write",
-    "writev", "pwritev2", "sendto",       "sendmsg",        "sendmmsg", "sendfile", "splice",
-    "tee",    "vmsplice", "io_getevents", "io_uring_enter", NULL,
+    "read",   "readv",    "preadv2",      "recvfrom",       "recvmsg",    "recvmmsg", "write",
+    "writev", "pwritev2", "sendto",       "sendmsg",        "sendmmsg",   "sendfile", "splice",
+    "tee",    "vmsplice", "io_getevents", "io_uring_enter", "socketcall", NULL,
 };
 
 /* The calls that signal(7) lists as interrupted by a stop. */
 static const char *const interrupted_by_stops[] = {
-    "epoll_wait", "epoll_pwait", "epoll_pwait2", "rt_sigtimedwait", "semtimedop",
-    "semop",      "accept",      "accept4",      "connect",         NULL,
+    "epoll_wait", "epoll_pwait", "epoll_pwait2", "rt_sigtimedwait",
+    "semtimedop", "semop",       "accept",       "accept4",
+    "connect",    "ipc",         NULL,
 };
 
 /* When these return 0, they have done nothing. */

@@ -19,6 +19,20 @@ static void note_skipped(Target *target, const GError *error)
     g_ptr_array_add(target->skipped, g_strndup(error->message, cause_length));
 }
 
+Target *target_of_process(Process *process)
+{
+    Target *target = g_new(Target, 1);
+    *target = (Target){
+        .pid = process->pid,
+        .exit_fd = -1,
+        .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free),
+        .skipped = g_ptr_array_new_with_free_func(g_free),
+        .known_pids = g_hash_table_new(NULL, NULL),
+    };
+    add_process(target, process);
+    return target;
+}
+
 Target *target_new(pid_t id, bool with_descendants, GError **error)
 {
     procfs_reserve_descriptors();
@@ -26,16 +40,9 @@ Target *target_new(pid_t id, bool with_descendants, GError **error)
     Process *process = pid && access_check_untraced(pid, error) ? process_new(pid, error) : NULL;
     if (!process)
         return NULL;
-    Target *target = g_new(Target, 1);
-    *target = (Target){
-        .pid = pid,
-        .exit_fd = (int)syscall(SYS_pidfd_open, pid, 0),
-        .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free),
-        .skipped = g_ptr_array_new_with_free_func(g_free),
-        .with_descendants = with_descendants,
-        .known_pids = g_hash_table_new(NULL, NULL),
-    };
-    add_process(target, process);
+    Target *target = target_of_process(process);
+    target->exit_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    target->with_descendants = with_descendants;
     /* `stackshot -p $$ --children` must not sample itself. */
     g_hash_table_add(target->known_pids, GINT_TO_POINTER(getpid()));
     if (with_descendants && !g_file_test("/proc/thread-self/children", G_FILE_TEST_EXISTS))

@@ -16,6 +16,8 @@ typedef struct {
 
 /* `id` may be that of any thread of the process. Nothing is attached or stopped yet. */
 Target *target_new(pid_t id, bool with_descendants, GError **error);
+/* Takes over `process`. */
+Target *target_of_process(Process *process);
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 

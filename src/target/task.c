@@ -8,10 +8,9 @@
 #include "target/process.h"
 #include "target/syscalls.h"
 
-/* Memory that is not known to be a stack, such as a coroutine's, may run on for gigabytes. */
+/* A sleeper runs once to stop and once to sleep again, and may be preempted on the way. */
 enum {
-    LARGEST_STACK_COPY = 4 * 1024 * 1024,
-    LARGEST_BLIND_COPY = 256 * 1024,
+    RUNS_FOR_A_WAKING = 3,
 };
 
 typedef enum {
@@ -43,7 +42,7 @@ void task_free(Task *task)
     thread_file_close(&task->status_file);
     thread_file_close(&task->syscall_file);
     thread_file_close(&task->stat_file);
-    g_free(task->stack.bytes);
+    stack_copy_clear(&task->stack);
     g_free(task->user_data);
     g_free(task);
 }
@@ -124,34 +123,38 @@ bool task_is_still(Task *task)
 
 static void copy_stack(Task *task)
 {
-    const Arch *arch = task->process->arch;
-    uint64_t sp = task->registers.value[arch->sp];
-    uint64_t size = LARGEST_BLIND_COPY;
-    uint64_t top = memory_map_stack_top(task->process->map, sp);
-    const Mapping *mapping = memory_map_find(task->process->map, sp);
-    if (top)
-        size = MIN(top - sp, (uint64_t)LARGEST_STACK_COPY);
-    else if (mapping)
-        size = MIN(mapping->end - sp, size);
-
-    StackCopy *stack = &task->stack;
-    g_free(stack->bytes);
-    stack->bytes = g_malloc(size + arch->red_zone);
-    stack->address = sp - arch->red_zone;
-    stack->size = memory_read(task->tid, stack->address, stack->bytes, size + arch->red_zone);
-    if (stack->size == 0) { /* the red zone may be in a page that the stack has yet to reach */
-        stack->address = sp;
-        stack->size = memory_read(task->tid, sp, stack->bytes, size);
-    }
+    const Process *process = task->process;
+    stack_copy_take(&task->stack, process, task->tid, task->registers.value[process->arch->sp]);
 }
 
 bool task_read_memory(const Task *task, uint64_t address, void *buffer, size_t size)
 {
-    uint64_t offset = address - task->stack.address;
-    if (offset >= task->stack.size || size > task->stack.size - offset)
-        return memory_read(task->tid, address, buffer, size) == size;
-    memcpy(buffer, task->stack.bytes + offset, size);
-    return true;
+    return stack_copy_read(&task->stack, address, buffer, size) ||
+           process_read_memory(task->process, task->tid, address, buffer, size) == size;
+}
+
+bool task_read_time(const Task *task, uint64_t address, int64_t *seconds, int64_t *fraction)
+{
+    const Arch *arch = task->process->arch;
+    size_t size = arch->time_size ? arch->time_size(task->call.number) : sizeof *seconds;
+    *seconds = *fraction = 0;
+    return task_read_memory(task, address, seconds, size) &&
+           task_read_memory(task, address + size, fraction, sizeof(uint32_t)) && *seconds >= 0;
+}
+
+/* Older processors make all the calls on sockets through one, with the arguments in memory. */
+static void unpack_socket_call(Task *task)
+{
+    const Arch *arch = task->process->arch;
+    uint32_t args[SYSCALL_ARGUMENT_COUNT];
+    long number = syscall_is(arch, &task->call, "socketcall")
+                      ? arch->socket_syscall(task->call.args[0])
+                      : NO_SYSCALL;
+    if (number == NO_SYSCALL || !task_read_memory(task, task->call.args[1], args, sizeof args))
+        return;
+    task->call.number = number;
+    for (unsigned i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
+        task->call.args[i] = args[i];
 }
 
 /* After any stop, poll and the sleeps go on under the name restart_syscall. */
@@ -164,7 +167,7 @@ static long original_call_number(const Task *task, const Syscall *call, const Re
         return task->call.number;
     uint8_t bytes[16];
     Code code = {bytes, sizeof bytes, registers->pc - sizeof bytes};
-    if (memory_read(task->tid, code.address, bytes, code.size) != code.size)
+    if (!task_read_memory(task, code.address, bytes, code.size))
         return call->number;
     long number = arch->syscall_ending(code);
     return number == NO_SYSCALL ? call->number : number;
@@ -182,6 +185,7 @@ static void record(Task *task, const Syscall *call, const Registers *registers)
     task->unreadable = STACK_COMPLETE;
     task->fresh = true;
     copy_stack(task);
+    unpack_socket_call(task);
 }
 
 void task_warm_up(Task *task)
@@ -233,11 +237,11 @@ static bool has_zero_timeout(const Task *task)
     Timeout timeout;
     if (!syscall_timeout(task->process->arch, &task->call, &timeout))
         return false;
-    uint64_t time[2];
+    int64_t seconds, fraction;
     return timeout.in_milliseconds
                ? (int32_t)timeout.value == 0
-               : timeout.value && task_read_memory(task, timeout.value, time, sizeof time) &&
-                     !time[0] && !time[1];
+               : timeout.value && task_read_time(task, timeout.value, &seconds, &fraction) &&
+                     !seconds && !fraction;
 }
 
 /* A stop makes even a poll that would not have waited look as if it had been woken. */
@@ -271,6 +275,18 @@ void task_record_stop(Task *task)
     task->call_was_resumed = true;
     if (tracee->was_blocked && !syscall_resumes_exactly(tracee->arch, &task->call))
         task_record_waking(task);
+}
+
+void task_record_dump(Task *task, ThreadState state, const Syscall *call,
+                      const Registers *registers)
+{
+    task->status = TASK_AT_REST;
+    task->state = state;
+    record(task, call, registers);
+    task->call_was_resumed = true;
+    LockWords *lock = &task->lock;
+    lock->known =
+        lock->address && task_read_memory(task, lock->address, lock->words, sizeof lock->words);
 }
 
 /* Returns false unless the thread is alive and asleep. */
@@ -326,7 +342,11 @@ static void look(Task *task, bool refresh_name)
     task->blocked_in_pause = false;
     task->may_have_forked = true;
     task->still_since = clock_now();
+    bool was_woken =
+        task->status == TASK_CAUGHT ? task->caught_asleep : task->waking.runs > task->stamp.runs;
+    uint64_t explained_runs = task->stamp.runs + (was_woken ? RUNS_FOR_A_WAKING : 0);
     task->status = read_stamp(task, &task->stamp) ? TASK_MOVING : TASK_GONE;
+    task->has_run |= !was_woken || task->stamp.runs > explained_runs;
     if (task->status == TASK_GONE)
         return;
 
@@ -353,14 +373,14 @@ void task_glance(Task *task)
 
 void task_consume(Task *task)
 {
-    g_free(task->stack.bytes);
-    task->stack = (StackCopy){0};
+    stack_copy_clear(&task->stack);
     task->fresh = false;
 }
 
 bool task_is_in_same_sleep(Task *task)
 {
-    return task->status == TASK_CAUGHT ? task->caught_asleep : task_is_still(task);
+    return task->process->core ||
+           (task->status == TASK_CAUGHT ? task->caught_asleep : task_is_still(task));
 }
 
 char *task_kernel_function(Task *task)
@@ -368,6 +388,7 @@ char *task_kernel_function(Task *task)
     char text[128];
     ThreadFile file = {"wchan", -1};
     bool known =
+        !task->process->core &&
         thread_file_read(&file, task->process->task_dir, task->tid, false, text, sizeof text) &&
         text[0] && text[0] != '0' && task_is_still(task);
     return known ? g_strndup(text, strcspn(text, ".")) : NULL;

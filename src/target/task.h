@@ -3,9 +3,8 @@
 
 #include "profile/terms.h"
 #include "target/procfs.h"
+#include "target/stack_copy.h"
 #include "target/tracer.h"
-
-typedef struct Process Process;
 
 enum {
     STACK_PRINT_SIZE = 64,
@@ -20,17 +19,11 @@ typedef enum {
     TASK_GONE,
 } TaskStatus;
 
-typedef struct {
-    uint64_t address;
-    size_t size;
-    uint8_t *bytes;
-} StackCopy;
-
 /* The memory at a futex that may be a lock, where an owner would be written. */
 typedef struct {
     uint64_t address; /* 0 unless the thread sleeps on such a futex */
     bool known;       /* `words` were read at the instant */
-    uint32_t words[5];
+    uint32_t words[6];
 } LockWords;
 
 /* What the scheduler has counted. It changes whenever the thread gets a processor. */
@@ -62,7 +55,8 @@ typedef struct {
     bool blocked_in_pause; /* it fell asleep while other threads were held */
     bool call_was_resumed; /* after a stop, so the kernel may have rewritten its timeout */
     StackEnd unreadable;   /* why there are no registers; STACK_COMPLETE if there are */
-    bool fresh;            /* seen anew since task_consume */
+    bool has_run; /* of its own accord, since whoever reads the capture last cleared this */
+    bool fresh;   /* seen anew since task_consume */
 
     /* For whoever reads the capture; freed with g_free. */
     void *user_data;
@@ -100,6 +94,9 @@ void task_warm_up(Task *task);
 
 /* Takes the state, registers and stack of a thread whose tracee has just stopped. */
 void task_record_stop(Task *task);
+/* The same for a thread of a core file. */
+void task_record_dump(Task *task, ThreadState state, const Syscall *call,
+                      const Registers *registers);
 /* Notes that the stopped tracee was woken from a sleep that it will go back to. */
 void task_record_waking(Task *task);
 /* Records that the thread's stack could not be had. */
@@ -110,6 +107,9 @@ bool task_is_in_same_sleep(Task *task);
 
 /* Reads the thread's memory: as it was at the instant, if that is in the copy of its stack. */
 bool task_read_memory(const Task *task, uint64_t address, void *buffer, size_t size);
+
+/* Reads a struct timespec or timeval that is an argument of its system call. */
+bool task_read_time(const Task *task, uint64_t address, int64_t *seconds, int64_t *fraction);
 
 /* The kernel function that a task at rest sleeps in; NULL if unknown. The caller frees it. */
 char *task_kernel_function(Task *task);

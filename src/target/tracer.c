@@ -12,13 +12,6 @@
 #include "target/clock.h"
 #include "target/syscalls.h"
 
-/* Results that the kernel uses to restart a call, and that only a tracer sees. */
-enum {
-    ERESTARTSYS = 512,
-    ERESTARTNOHAND = 514,
-    ERESTART_RESTARTBLOCK = 516,
-};
-
 #define WATCHDOG_SIGNAL SIGRTMIN
 #define WATCHDOG_TICK_NS (2 * NS_PER_MS)
 #define SPIN_NS (30 * NS_PER_US)
@@ -130,9 +123,7 @@ static bool read_registers(Tracee *tracee)
         ptrace(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, &vector);
     }
     tracee->result = result;
-    tracee->was_blocked =
-        tracee->call.number != NO_SYSCALL &&
-        (result == -ERESTARTSYS || result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK);
+    tracee->was_blocked = tracee->call.number != NO_SYSCALL && syscall_will_restart(result);
     return true;
 }
 

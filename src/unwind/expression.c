@@ -1,13 +1,12 @@
 #include "unwind/expression.h"
 
 #include <dwarf.h>
-#include <string.h>
 
 enum {
     DEEPEST_OPERAND = 32,
 };
 
-/* No compiler puts a branch in call frame information, so every expression ends. */
+/* Branches are not followed, so every expression ends. */
 typedef struct {
     const Machine *machine;
     uint64_t operands[DEEPEST_OPERAND];
@@ -17,13 +16,8 @@ typedef struct {
 
 bool machine_read_word(const Machine *machine, uint64_t address, uint64_t *value)
 {
-    const StackCopy *stack = machine->stack;
-    uint64_t offset = address - stack->address;
-    if (offset >= stack->size || stack->size - offset < machine->arch->word_size)
-        return false;
     *value = 0;
-    memcpy(value, stack->bytes + offset, machine->arch->word_size);
-    return true;
+    return stack_copy_read(machine->stack, address, value, machine->arch->word_size);
 }
 
 static uint64_t fail(Evaluation *evaluation, StackEnd why)
@@ -124,6 +118,11 @@ static uint64_t operate(Evaluation *evaluation, const Dwarf_Op *op)
         return register_value(evaluation, op->number) + op->number2;
     case DW_OP_call_frame_cfa:
         return evaluation->machine->cfa;
+    case DW_OP_fbreg:
+        return evaluation->machine->frame_base ? evaluation->machine->frame_base + op->number
+                                               : fail(evaluation, STACK_NEEDS_REGISTER);
+    case DW_OP_addr:
+        return op->number + evaluation->machine->bias;
     case DW_OP_plus_uconst:
         return pop(evaluation) + op->number;
     case DW_OP_neg:
@@ -162,15 +161,19 @@ StackEnd expression_compute(const Machine *machine, const Dwarf_Op *ops, size_t 
     return evaluation.failure;
 }
 
+bool expression_gives_value(const Dwarf_Op *last)
+{
+    return last->atom == DW_OP_stack_value || last->atom == DW_OP_implicit_value ||
+           last->atom == DW_OP_regx || (last->atom >= DW_OP_reg0 && last->atom <= DW_OP_reg31);
+}
+
 StackEnd expression_fetch(const Machine *machine, const Dwarf_Op *ops, size_t count,
                           uint64_t *value)
 {
     StackEnd failure = expression_compute(machine, ops, count, value);
     if (failure != STACK_COMPLETE)
         return failure;
-    uint8_t last = ops[count - 1].atom;
-    bool is_value = last == DW_OP_stack_value || last == DW_OP_regx ||
-                    (last >= DW_OP_reg0 && last <= DW_OP_reg31);
-    return is_value || machine_read_word(machine, *value, value) ? STACK_COMPLETE
-                                                                 : STACK_OUTSIDE_COPY;
+    return expression_gives_value(&ops[count - 1]) || machine_read_word(machine, *value, value)
+               ? STACK_COMPLETE
+               : STACK_OUTSIDE_COPY;
 }

@@ -1,10 +1,16 @@
 #include "unwind/rules.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 /* The loader's entry code has no unwind information to say that it is the root. */
 enum {
     LONGEST_ENTRY_CODE = 96,
+};
+
+enum {
+    LONGEST_THREAD_START = 8,
+    FURTHEST_RETURN = 32 * 1024,
 };
 
 typedef struct {
@@ -84,8 +90,52 @@ static void read_cfi(FrameRules *rules, const Arch *arch)
 static bool is_entry_code(Module *module, uint64_t address)
 {
     const ElfFile *file = module_file(module);
-    return file && file->entry && address - file->entry < LONGEST_ENTRY_CODE &&
+    return file && module_path(module)[0] != '[' && file->entry &&
+           address - file->entry < LONGEST_ENTRY_CODE &&
            module_function_code(module, address).address <= file->entry;
+}
+
+static bool starts_thread(const Arch *arch, Module *module, uint64_t address)
+{
+    const ElfFile *file = module_file(module);
+    return file && arch->ends_with_thread_start &&
+           arch->ends_with_thread_start(
+               elf_file_bytes(file, address + 1 - LONGEST_THREAD_START, address + 1));
+}
+
+/* On i386 a coroutine returns into the tail of this function, which itself calls nothing. */
+static bool ends_coroutine(Module *module, uint64_t address)
+{
+    const Symbol *symbol = module_symbol_at(module, address);
+    return symbol && g_str_equal(symbol->name, "makecontext");
+}
+
+/* A handler's return address is the first byte, and so `address` is the one before that. */
+static const Trampoline *find_trampoline(const Arch *arch, Module *module, uint64_t address)
+{
+    const ElfFile *file = module_file(module);
+    for (const Trampoline *trampoline = arch->trampolines; file && trampoline->code; trampoline++) {
+        Code code =
+            elf_file_bytes(file, address - trampoline->reach, address + 1 + trampoline->size);
+        if (code.size && memmem(code.bytes, code.size, trampoline->code, trampoline->size))
+            return trampoline;
+    }
+    return NULL;
+}
+
+/* Go's unwind tables mark neither the roots of its stacks nor the moves between them. */
+static void mark_go_function(FrameRules *rules)
+{
+    static const char *const roots[] = {"goexit", "mstart", "mcall", "rt0_go", "clone", NULL};
+    static const char *const switches[] = {"systemstack", "morestack", "asmcgocall",
+                                           "nanotime1",   "walltime",  NULL};
+    const Symbol *symbol = module_symbol_at(rules->module, rules->address);
+    if (!symbol || !g_str_has_prefix(symbol->name, "runtime."))
+        return;
+    const char *own = symbol->name + strlen("runtime.");
+    g_autofree char *name = g_strndup(own, strcspn(own, "."));
+    rules->is_root = g_strv_contains(roots, name);
+    rules->switches_stacks = g_strv_contains(switches, name);
 }
 
 FrameRules *rule_cache_get(RuleCache *cache, const Arch *arch, Module *module, uint64_t address)
@@ -99,7 +149,12 @@ FrameRules *rule_cache_get(RuleCache *cache, const Arch *arch, Module *module, u
     rules->registers = g_array_new(false, false, sizeof(RegisterRule));
     read_cfi(rules, arch);
     if (!rules->has_cfi)
-        rules->is_root = is_entry_code(module, address);
+        rules->is_root = is_entry_code(module, address) || starts_thread(arch, module, address) ||
+                         ends_coroutine(module, address);
+    if (module_is_go(module))
+        mark_go_function(rules);
+    rules->trampoline = find_trampoline(arch, module, address);
+    rules->is_signal_frame |= rules->trampoline != NULL;
     g_hash_table_add(cache->rules, rules);
     return rules;
 }
@@ -110,7 +165,8 @@ static bool starts_with_frame(const FrameRules *start, const Arch *arch)
     if (!start->has_cfi)
         return false;
     const Dwarf_Op *cfa = &g_array_index(start->ops, Dwarf_Op, 0);
-    return cfa->atom != DW_OP_bregx || cfa->number != arch->sp || cfa->number2 > arch->word_size;
+    return cfa->atom != DW_OP_bregx || cfa->number != arch->sp ||
+           cfa->number2 > (uint64_t)arch->entry_layout.sp_depth;
 }
 
 const FrameLayout *rule_cache_layout(RuleCache *cache, const Arch *arch, FrameRules *rules)
@@ -125,6 +181,22 @@ const FrameLayout *rule_cache_layout(RuleCache *cache, const Arch *arch, FrameRu
         rules->traced = true;
     }
     return rules->has_layout ? &rules->layout : NULL;
+}
+
+const FrameLayout *frame_rules_return_layout(FrameRules *rules, const Arch *arch, bool made_call)
+{
+    const ElfFile *file = module_file(rules->module);
+    uint64_t pc = rules->address + made_call;
+    if (!rules->traced_to_return && file && arch->trace_return) {
+        Code code = elf_file_bytes_around(file, pc, FURTHEST_RETURN);
+        FrameLayout *layout = &rules->return_layout;
+        /* A function that has made a call has a frame, if only to align the stack. */
+        rules->has_return_layout =
+            code.size && arch->trace_return(code, pc, layout) &&
+            (!made_call || layout->sp_varies || layout->sp_depth > arch->entry_layout.sp_depth);
+    }
+    rules->traced_to_return = true;
+    return rules->has_return_layout ? &rules->return_layout : NULL;
 }
 
 StackEnd frame_rules_apply(const FrameRules *rules, Machine machine, Registers *caller)
@@ -150,7 +222,9 @@ StackEnd frame_rules_apply(const FrameRules *rules, Machine machine, Registers *
             caller->known &= ~(UINT64_C(1) << rule->number);
     }
     if (!registers_has(caller, rules->return_column))
-        return STACK_NO_UNWIND_INFO;
+        return machine.arch->link_register ? STACK_NEEDS_REGISTER : STACK_NO_UNWIND_INFO;
     caller->pc = caller->value[rules->return_column];
+    if (machine.arch->link_register && !rules->is_signal_frame) /* the call wrote over it */
+        caller->known &= ~(UINT64_C(1) << machine.arch->link_register);
     return STACK_COMPLETE;
 }

@@ -6,6 +6,7 @@
 
 enum {
     MOST_FRAMES = 16384,
+    MOST_FRAME_STATES = 64,
 };
 
 typedef struct {
@@ -17,12 +18,21 @@ typedef struct {
     bool is_signal_frame;
 } RawFrame;
 
+/* What it takes to find a frame's variables. */
+typedef struct {
+    Registers registers;
+    uint64_t cfa; /* 0 if the stack ends there */
+    bool made_call;
+} FrameState;
+
 typedef struct {
     const Arch *arch;
+    uint64_t pointer_mask;
     AddressSpace *space;
     const Registers *registers; /* a sleeper's have little more than sp and pc */
     const StackCopy *stack;
-    bool may_scan; /* search the stack for a caller, rather than end with STACK_NEEDS_REGISTER */
+    bool may_scan;  /* no more registers are to be had, so search the stack for a caller instead */
+    GArray *states; /* if not NULL, gets a FrameState for each of the innermost frames */
 } UnwindInput;
 
 /* Replaces `frames` (RawFrame) with the stack's, innermost first. Returns why they end. */

@@ -96,6 +96,10 @@ Wait descriptor_pair_wait(Waits *waits, Task *task, int from, int to)
 {
     Wait in = descriptor_wait(waits, task, from, FLOW_IN);
     Wait out = descriptor_wait(waits, task, to, FLOW_OUT);
+    g_autofree char *function =
+        in.kind == WAIT_PIPE && out.kind == WAIT_PIPE ? task_kernel_function(task) : NULL;
+    if (function && g_str_has_prefix(function, "pipe_wait_"))
+        return g_str_has_suffix(function, "readable") ? in : out;
     if (task->state != THREAD_SLEEPING || (in.kind == WAIT_FILE) == (out.kind == WAIT_FILE))
         return (Wait){.kind = WAIT_IO};
     return in.kind == WAIT_FILE ? out : in;

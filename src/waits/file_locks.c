@@ -19,6 +19,10 @@ enum {
     LAST_FIELD = 8,
 };
 
+enum {
+    WIDE_SETLKW = 14,
+};
+
 typedef struct {
     const char *family; /* as fdinfo has it */
     bool exclusive;
@@ -101,19 +105,31 @@ static bool resolve_range(const Task *task, struct flock *lock)
            !__builtin_add_overflow(lock->l_start, procfs_number(info, "pos"), &lock->l_start);
 }
 
+/* 32-bit programs have a second command for this, with offsets that are not aligned. */
+static bool read_request(const Task *task, int command, struct flock *lock)
+{
+    uint64_t address = task->call.args[2];
+    if (task->process->arch->word_size == 8)
+        return task_read_memory(task, address, lock, sizeof *lock);
+    size_t size = command == F_SETLKW ? sizeof(int32_t) : sizeof(int64_t);
+    *lock = (struct flock){0};
+    return task_read_memory(task, address, lock, sizeof(int32_t)) &&
+           task_read_memory(task, address + sizeof(int32_t), &lock->l_start, size) &&
+           task_read_memory(task, address + sizeof(int32_t) + size, &lock->l_len, size);
+}
+
 Wait fcntl_wait(Waits *waits, Task *task)
 {
     int command = (int)task->call.args[1];
-    if (command != F_SETLKW && command != F_OFD_SETLKW)
+    if (command != F_SETLKW && command != WIDE_SETLKW && command != F_OFD_SETLKW)
         return (Wait){.kind = WAIT_KERNEL};
     struct flock lock;
     int64_t end;
-    if (!task_read_memory(task, task->call.args[2], &lock, sizeof lock) ||
-        !resolve_range(task, &lock) || __builtin_add_overflow(lock.l_start, lock.l_len, &end) ||
-        MAX(lock.l_start, end) < 0)
+    if (!read_request(task, command, &lock) || !resolve_range(task, &lock) ||
+        __builtin_add_overflow(lock.l_start, lock.l_len, &end) || MAX(lock.l_start, end) < 0)
         return lock_wait(waits, task, (Request){0});
     Request request = {
-        .family = command == F_SETLKW ? "POSIX" : "OFDLCK",
+        .family = command == F_OFD_SETLKW ? "OFDLCK" : "POSIX",
         .exclusive = lock.l_type == F_WRLCK,
         .first = MIN(lock.l_start, end),
         .last = lock.l_len ? MAX(lock.l_start, end) - 1 : INT64_MAX,

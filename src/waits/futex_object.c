@@ -18,7 +18,7 @@ typedef struct {
 
 const Mapping *futex_shared_mapping(const Task *task)
 {
-    if (task->call.args[1] & FUTEX_PRIVATE_FLAG)
+    if (task->call.args[1] & FUTEX_PRIVATE_FLAG || task->process->core)
         return NULL;
     const Mapping *mapping = memory_map_find(task->process->map, task->call.args[0]);
     if (!mapping && process_reread_map(task->process))
@@ -32,7 +32,9 @@ static uint64_t object_address(const Task *task, FutexUse use)
     uint64_t futex = task->call.args[0], pair = futex - futex % FUTEX_PAIR_SIZE;
     if (use.glibc && use.kind == WAIT_RWLOCK && task->lock.address)
         return pair - RWLOCK_FUTEXES_OFFSET;
-    return use.glibc && (use.kind == WAIT_CONDITION || use.kind == WAIT_BARRIER) ? pair : futex;
+    return use.glibc && (use.kind == WAIT_CONDITION || use.kind == WAIT_BARRIER)
+               ? pair
+               : futex - use.offset;
 }
 
 static char *identity_of(const Task *task, uint64_t address)

@@ -17,30 +17,32 @@ typedef struct {
     const char *globs; /* with spaces between */
     WaitKind kind;
     bool is_private;
+    unsigned offset;
 } Naming;
 
 /* Symbols are matched as they are, mangled or not, but for their leading underscores. */
 static const Naming namings[] = {
-    {"pthread_cond_*wait* cnd_*wait g_cond_wait* *7Condvar*wait*", WAIT_CONDITION, false},
-    {"pthread_mutex_*lock* mtx_*lock g_mutex_lock* *5Mutex14lock_contended*", WAIT_MUTEX, false},
-    {"pthread_rwlock_*lock *6RwLock*_contended*", WAIT_RWLOCK, false},
-    {"sem_*wait* new_sem_wait*", WAIT_SEMAPHORE, false},
-    {"pthread_barrier_wait", WAIT_BARRIER, false},
-    {"pthread_*join* thrd_join", WAIT_JOIN, false},
-    {"pthread_once* cxa_guard_acquire pthread_cond_signal pthread_cond_broadcast", WAIT_LOCK,
-     false},
-    {"*8RawMutex9lock_slow*", WAIT_MUTEX, true},
-    {"*9RawRwLock*_slow*", WAIT_RWLOCK, true},
+    {"pthread_cond_*wait* cnd_*wait g_cond_wait* *7Condvar*wait*", .kind = WAIT_CONDITION},
+    {"pthread_mutex_*lock* mtx_*lock g_mutex_lock* *5Mutex14lock_contended*", .kind = WAIT_MUTEX},
+    {"*6RwLock15write_contended*", .kind = WAIT_RWLOCK, .offset = 4},
+    {"pthread_rwlock_*lock *6RwLock*_contended*", .kind = WAIT_RWLOCK},
+    {"sem_*wait* new_sem_wait*", .kind = WAIT_SEMAPHORE},
+    {"pthread_barrier_wait", .kind = WAIT_BARRIER},
+    {"pthread_*join* thrd_join", .kind = WAIT_JOIN},
+    {"pthread_once* cxa_guard_acquire pthread_cond_signal pthread_cond_broadcast",
+     .kind = WAIT_LOCK},
+    {"*8RawMutex9lock_slow*", .kind = WAIT_MUTEX, .is_private = true},
+    {"*9RawRwLock*_slow*", .kind = WAIT_RWLOCK, .is_private = true},
 };
 
 /* For the callers of INTERNAL_LOCK. */
 static const Naming internal_namings[] = {
     {"malloc* calloc realloc free cfree libc_*alloc libc_free int_free* *memalign aligned_alloc "
      "mallinfo* arena_get* Zd?Pv*",
-     WAIT_MALLOC, false},
+     .kind = WAIT_MALLOC},
     {"IO_* flockfile *printf* *scanf* fput? fget? fwrite fread fflush fclose fopen* fseek* ftell* "
      "puts putc putchar getc getchar getline getdelim feof ferror",
-     WAIT_STDIO, false},
+     .kind = WAIT_STDIO},
 };
 
 static const Naming *find_naming(const Naming *table, size_t count, const char *name)
@@ -64,16 +66,16 @@ static void add_name(GPtrArray *names, const char *symbol)
 }
 
 /* A tail call leaves no frame, but a call from another module says what it asked for. */
-static GPtrArray *inner_names(const GArray *frames)
+static GPtrArray *inner_names(const GArray *frames, unsigned first)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     unsigned modules = 1;
-    for (unsigned i = 0; i < MIN(frames->len, (unsigned)DEEPEST_FRAME); i++) {
+    for (unsigned i = first; i < MIN(frames->len, (unsigned)DEEPEST_FRAME); i++) {
         const RawFrame *frame = &g_array_index(frames, RawFrame, i);
         if (!frame->module || !module_file(frame->module) || frame->is_signal_frame ||
             unwind_method_is_guess(frame->unwound_by))
             break;
-        if (i > 0 && frame->module != frame[-1].module) {
+        if (i > first && frame->module != frame[-1].module) {
             add_name(names, plt_callee_name(module_file(frame->module), frame->module_address + 1));
             /* Only syscall(2) leaves the meaning to its caller. */
             if (++modules > MOST_MODULES || !names->len || !g_str_equal(names->pdata[0], "syscall"))
@@ -87,19 +89,22 @@ static GPtrArray *inner_names(const GArray *frames)
 
 static FutexUse use_by_names(Waits *waits, const GArray *frames)
 {
-    g_autoptr(GPtrArray) names = inner_names(frames);
+    /* 32-bit x86 makes its system calls in the vDSO. */
+    const Module *innermost_module = frames->len ? g_array_index(frames, RawFrame, 0).module : NULL;
+    unsigned first = innermost_module && module_path(innermost_module)[0] == '[';
+    g_autoptr(GPtrArray) names = inner_names(frames, first);
     const char *innermost = names->len ? names->pdata[0] : "";
     bool is_internal = g_str_equal(innermost, INTERNAL_LOCK);
     FutexUse use = {.kind = is_internal ? WAIT_LOCK : WAIT_FUTEX};
-    if (frames->len && !g_str_equal(innermost, "syscall"))
-        use.glibc = glibc_in(waits, g_array_index(frames, RawFrame, 0).module);
+    if (first < frames->len && !g_str_equal(innermost, "syscall"))
+        use.glibc = glibc_in(waits, g_array_index(frames, RawFrame, first).module);
     for (unsigned i = 0; i < names->len; i++) {
         const Naming *naming =
             is_internal
                 ? find_naming(internal_namings, G_N_ELEMENTS(internal_namings), names->pdata[i])
                 : find_naming(namings, G_N_ELEMENTS(namings), names->pdata[i]);
         if (naming)
-            return (FutexUse){naming->kind, use.glibc, naming->is_private};
+            return (FutexUse){naming->kind, use.glibc, naming->is_private, naming->offset};
     }
     return use;
 }

@@ -7,6 +7,7 @@ typedef struct {
     WaitKind kind;
     Glibc *glibc;    /* NULL unless the futex is in one of glibc's own types */
     bool is_private; /* the futex is the thread's own, and says nothing of what it waits for */
+    unsigned offset; /* of the futex in a lock that is not glibc's */
 } FutexUse;
 
 FutexUse futex_use_of(Waits *waits, const Waiter *waiter);

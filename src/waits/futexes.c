@@ -12,6 +12,7 @@ enum {
     MUTEX_OWNER = 2,
     STDIO_OWNER = 2,
     RWLOCK_WRITER = 4, /* from the first of its two futexes, which says whose phase it is */
+    RWLOCK_WRITER_32 = 5,
     RWLOCK_WRITE_PHASE = 1,
     THREAD_ALIGNMENT = 32,
 };
@@ -36,7 +37,9 @@ static pid_t owner_in(const uint32_t *words, const Task *task, WaitKind kind, co
     case WAIT_MUTEX:
         return (pid_t)(word_is_owner(task) ? words[0] & FUTEX_TID_MASK : words[MUTEX_OWNER]);
     case WAIT_RWLOCK:
-        return (pid_t)words[RWLOCK_WRITER - !is_on_phase_futex(task)];
+        return (
+            pid_t)words[(task->process->arch->word_size == 4 ? RWLOCK_WRITER_32 : RWLOCK_WRITER) -
+                        !is_on_phase_futex(task)];
     case WAIT_STDIO:
         memcpy(&thread, &words[STDIO_OWNER], task->process->arch->word_size);
         return glibc_thread_id(glibc, task, thread);
@@ -87,22 +90,27 @@ static void add_foreign_owner(Waits *waits, const Task *task, pid_t owner, Wait 
 }
 
 /* A forked child's first thread carries on, under a new ID, with the locks that it had. */
-static bool main_may_have_inherited(const Task *task, pid_t owner)
+static bool main_may_have_inherited(const Task *task)
 {
-    const Process *process = task->process;
     ProcStat stat;
-    return task->tid != process->pid && procfs_read_stat(process->pid, &stat) &&
-           stat.flags & TASK_FLAG_FORKED_WITHOUT_EXEC &&
-           owner < procfs_inner_id(process->pid, "NSpid", process->namespace_depth);
+    return task->tid != task->process->pid && (!procfs_read_stat(task->process->pid, &stat) ||
+                                               stat.flags & TASK_FLAG_FORKED_WITHOUT_EXEC);
 }
 
 /* The kernel hands on a lock whose word is its owner, so that one is never abandoned. */
 static bool is_abandoned(Task *task, pid_t owner, WaitKind kind, const Glibc *glibc)
 {
     LockWords now;
-    return !word_is_owner(task) && !main_may_have_inherited(task, owner) &&
+    return !word_is_owner(task) && !main_may_have_inherited(task) &&
            task_read_memory(task, task->lock.address, now.words, sizeof now.words) &&
            owner_in(now.words, task, kind, glibc) == owner && task_is_in_same_sleep(task);
+}
+
+/* Containers that share a file have IDs of their own, and the lock does not say whose it has. */
+static bool may_be_in_other_namespace(const Task *task)
+{
+    const Mapping *shared = task->process->namespace_depth ? futex_shared_mapping(task) : NULL;
+    return shared && !g_str_has_prefix(shared->path, "/dev/zero");
 }
 
 /* Returns the owner's task if it is in the waiter's process. */
@@ -110,9 +118,13 @@ static const Task *add_owner(Waits *waits, Task *task, const Glibc *glibc, Wait 
 {
     const uint32_t *words = task->lock.words;
     pid_t owner = task->lock.known ? owner_in(words, task, wait->kind, glibc) : 0;
+    if (may_be_in_other_namespace(task))
+        return NULL;
     const Task *holder = owner > 0 ? process_find_task(task->process, owner) : NULL;
     if (holder && task_is_alive(holder)) {
         holders_add_task(wait, holder);
+    } else if (owner > 0 && task->process->core) {
+        return NULL; /* a debugger outside a container writes other IDs than the locks have */
     } else if (owner > 0 && futex_shared_mapping(task)) {
         add_foreign_owner(waits, task, owner, wait);
     } else if (owner > 0 && wait->kind != WAIT_STDIO &&

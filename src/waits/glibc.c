@@ -61,7 +61,7 @@ const char *glibc_stream_name(const Glibc *glibc, const Waiter *waiter, uint64_t
     const Task *task = waiter->task;
     unsigned word_size = task->process->arch->word_size;
     uint64_t offset = word_size == 8 ? STREAM_LOCK_OFFSET_64 : STREAM_LOCK_OFFSET_32;
-    uint64_t bias = address_space_place(waiter->space, task->registers.pc).bias;
+    uint64_t bias = address_space_place_data(waiter->space, address).bias;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *variable = g_strdup_printf("_IO_2_1_%s_", names[i]);
         const Symbol *symbol = symbol_table_find_name(module_variables(glibc->module), variable);

@@ -119,8 +119,26 @@ static Wait digest_wait(Waits *waits, Task *task, const char *key, GArray *list)
     return *recent_keep(&waits->digests, key, profile_wait(waits->profile, wait));
 }
 
+/* Nobody waits to write for want of work. The others are the means to interrupt such a wait. */
+static const struct pollfd *find_sole_output(const GArray *watched)
+{
+    const struct pollfd *found = NULL;
+    unsigned count = 0;
+    for (unsigned i = 0; watched->len <= MOST_NAMED && i < watched->len; i++) {
+        const struct pollfd *entry = &g_array_index(watched, struct pollfd, i);
+        if ((entry->events & (POLLIN | POLLOUT)) == POLLOUT) {
+            found = entry;
+            count++;
+        }
+    }
+    return count == 1 ? found : NULL;
+}
+
 static Wait list_wait(Waits *waits, Task *task, GArray *watched)
 {
+    const struct pollfd *output = find_sole_output(watched);
+    if (output)
+        return descriptor_wait(waits, task, output->fd, FLOW_OUT);
     if (watched->len <= 1)
         return watched->len ? watched_wait(waits, task, watched) : empty_poll_wait(waits, task);
     g_autoptr(GBytes) bytes =

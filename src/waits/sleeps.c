@@ -19,11 +19,11 @@ static Wait sleep_of(Waits *waits, double seconds)
 static Wait sleep_at(Waits *waits, const Task *task, uint64_t request, uint64_t remainder,
                      double fractions_per_second)
 {
-    int64_t time[2];
+    int64_t seconds, fraction;
     if ((request == remainder && task->call_was_resumed) ||
-        !task_read_memory(task, request, time, sizeof time) || time[0] < 0 || time[1] < 0)
+        !task_read_time(task, request, &seconds, &fraction))
         return (Wait){.kind = WAIT_SLEEP};
-    return sleep_of(waits, (double)time[0] + (double)time[1] / fractions_per_second);
+    return sleep_of(waits, (double)seconds + (double)fraction / fractions_per_second);
 }
 
 Wait nanosleep_wait(Waits *waits, Task *task)

@@ -59,35 +59,35 @@ static Wait second_path_wait(Waits *waits, Task *task)
 typedef struct {
     const char *syscalls; /* with spaces between */
     Wait (*find)(Waits *waits, Task *task);
-    WaitKind kind; /* if there is nothing to find */
+    WaitKind kind; /* if there is nothing to find, or only a core to find it in */
 } Rule;
 
 static const Rule rules[] = {
-    {"read readv pread64 preadv preadv2 recvfrom recvmsg recvmmsg getdents64", .find = input_wait},
-    {"write writev pwrite64 pwritev pwritev2 sendto sendmsg sendmmsg", .find = output_wait},
-    {"connect fsync fdatasync sync_file_range syncfs fallocate ftruncate fstat ioctl",
-     .find = control_wait},
-    {"sendfile", .find = sendfile_wait},
-    {"splice copy_file_range", .find = splice_wait},
+    {"read readv pread64 preadv preadv2 recvfrom recvmsg recvmmsg getdents64", input_wait, WAIT_IO},
+    {"write writev pwrite64 pwritev pwritev2 sendto sendmsg sendmmsg", output_wait, WAIT_IO},
+    {"connect fsync fdatasync sync_file_range syncfs fallocate ftruncate fstat ioctl", control_wait,
+     WAIT_IO},
+    {"sendfile", sendfile_wait, WAIT_IO},
+    {"splice copy_file_range", splice_wait, WAIT_IO},
     {"open creat stat lstat statfs access unlink rename mkdir rmdir truncate readlink",
-     .find = first_path_wait},
+     first_path_wait, WAIT_FILE},
     {"openat openat2 newfstatat statx faccessat faccessat2 unlinkat renameat renameat2 mkdirat",
-     .find = second_path_wait},
-    {"accept accept4", .find = accept_wait},
-    {"flock", .find = flock_wait},
-    {"fcntl", .find = fcntl_wait},
-    {"poll ppoll", .find = poll_wait},
-    {"select pselect6", .find = select_wait},
-    {"epoll_wait epoll_pwait epoll_pwait2", .find = epoll_set_wait},
-    {"nanosleep", .find = nanosleep_wait},
-    {"clock_nanosleep", .find = clock_nanosleep_wait},
-    {"wait4", .find = wait4_wait},
-    {"waitid", .find = waitid_wait},
-    {"io_uring_enter io_getevents io_pgetevents", .kind = WAIT_POLL},
-    {"pause rt_sigsuspend rt_sigtimedwait", .kind = WAIT_SIGNAL},
-    {"semop semtimedop", .kind = WAIT_SEMAPHORE},
-    {"msgrcv mq_timedreceive", .kind = WAIT_EVENT},
-    {"futex_wait futex_waitv", .kind = WAIT_FUTEX},
+     second_path_wait, WAIT_FILE},
+    {"accept accept4", accept_wait, WAIT_ACCEPT},
+    {"flock", flock_wait, WAIT_FILE_LOCK},
+    {"fcntl", fcntl_wait, WAIT_KERNEL},
+    {"poll ppoll", poll_wait, WAIT_POLL},
+    {"select pselect6", select_wait, WAIT_POLL},
+    {"epoll_wait epoll_pwait epoll_pwait2", epoll_set_wait, WAIT_POLL},
+    {"nanosleep", nanosleep_wait, WAIT_SLEEP},
+    {"clock_nanosleep", clock_nanosleep_wait, WAIT_SLEEP},
+    {"wait4", wait4_wait, WAIT_CHILD},
+    {"waitid", waitid_wait, WAIT_CHILD},
+    {"io_uring_enter io_getevents io_pgetevents", NULL, WAIT_POLL},
+    {"pause rt_sigsuspend rt_sigtimedwait", NULL, WAIT_SIGNAL},
+    {"semop semtimedop", NULL, WAIT_SEMAPHORE},
+    {"msgrcv mq_timedreceive", NULL, WAIT_EVENT},
+    {"futex_wait futex_waitv", NULL, WAIT_FUTEX},
 };
 
 static GHashTable *index_rules(void)
@@ -137,8 +137,9 @@ void waits_free(Waits *waits)
 static const Wait *syscall_wait(Waits *waits, Task *task, const char *syscall)
 {
     const Rule *rule = syscall ? g_hash_table_lookup(waits->rules, syscall) : NULL;
-    Wait wait = rule && rule->find ? rule->find(waits, task)
-                                   : (Wait){.kind = rule ? rule->kind : WAIT_KERNEL};
+    bool can_find = rule && rule->find && !task->process->core;
+    Wait wait =
+        can_find ? rule->find(waits, task) : (Wait){.kind = rule ? rule->kind : WAIT_KERNEL};
     /* No wait for work is uninterruptible, so the call has been held up on its way. */
     if (task->state == THREAD_DISK && wait_kind_is_for_work(wait.kind))
         wait = (Wait){.kind = WAIT_KERNEL};

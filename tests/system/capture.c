@@ -59,9 +59,11 @@ TEST(a_pool_of_brief_workers_is_not_seen_only_when_quiet)
     ck_assert_msg(seen > 0.65 * truth && seen < 2.5 * truth, "saw %f at work, of %f", seen, truth);
 }
 
-TEST_EACH(blocked_calls_keep_their_results_and_have_whole_stacks, 2)
+TEST_EACH(blocked_calls_keep_their_results_and_have_whole_stacks, 3)
 {
-    g_autoptr(Program) target = target_start(_i ? "blocked-O0" : "blocked");
+    g_autoptr(Program) target = target_start(_i == 2 ? "blocked-i386"
+                                             : _i    ? "blocked-O0"
+                                                     : "blocked");
     AWAIT(count_threads_in(target->pid, "S") == 6);
     g_autoptr(Json) document = sample(target, "-n 50 -r 500");
     FOR_EACH (snapshot, document, "snapshots") {

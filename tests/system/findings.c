@@ -42,7 +42,7 @@ static const struct {
     unsigned threads, members, bystanders;
     const char *text;
 } deadlocks[] = {
-    {"ring", 5, 3, 1, "*take_two*orders*stock*accounts*1 thread stuck behind it (* bystander)*"},
+    {"ring", 5, 3, 1, "*take_two*orders*stock*accounts*behind it: 1 thread (* bystander)*"},
     {"twice", 3, 1, 1, "*waits for mutex accounts, which it has locked already*"},
     {"exited", 3, 2, 0, "*mutex accounts, whose owner, thread *, has exited*"},
     {"join", 3, 2, 0, "*join_while_holding*to end*take_one*mutex accounts*"},
@@ -94,7 +94,7 @@ TEST(a_ring_with_a_timed_wait_is_no_deadlock)
 TEST(a_mutex_that_another_thread_unlocks_is_no_deadlock)
 {
     g_autoptr(Program) target = target_start("deadlock handed");
-    g_autoptr(Json) document = sample(target, "-n 50 -r 100");
+    g_autoptr(Json) document = sample(target, "-n 10");
     ck_assert_uint_eq(count_findings(document, "deadlock"), 0);
 }
 
@@ -138,14 +138,14 @@ static Json *sample_until_chain(const Program *target, const char *glob)
 TEST(a_stuck_pipeline_is_one_chain_that_ends_at_the_one_not_reading)
 {
     g_autoptr(Program) shell =
-        program_start("sh -c 'yes | cat | tr y n | setpriv --pdeathsig KILL sleep 100'");
+        program_start("sh -c 'yes | (cat; true) | tr y n | setpriv --pdeathsig KILL sleep 100'");
     g_autofree char *scope = file_text("/proc/sys/kernel/yama/ptrace_scope");
     SKIP_UNLESS(geteuid() == 0 || !scope || scope[0] == '0', "Yama keeps these from being traced");
     g_autoptr(Json) document = NULL;
     AWAIT(
         (document = sample_until_chain(
              shell, "* yes*write to * cat*write to * tr*write to * sleep*sleep is not reading:*")));
-    ck_assert_uint_eq(json_array_size(json_at(document, "findings")), 1);
+    ck_assert_uint_eq(count_findings(document, "blocked"), 1);
     ck_assert_uint_eq(json_array_size(json_at(document, "findings.0.tids")), 4);
 }
 

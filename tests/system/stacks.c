@@ -7,9 +7,19 @@ static const char *const chain_builds[] = {
     "chain-clang-O2", "chain-clang-fp", "chain-debuglink",
 };
 
+static const char *const other_builds[] = {
+    "chain-gcc-Os",      "chain-clang-Os",    "chain-gcc-dwarf4", "chain-clang-dwarf4",
+    "chain-gcc-lines",   "chain-clang-lines", "chain-gcc-lto",    "chain-clang-lto",
+    "chain-gcc-split",   "chain-clang-split", "chain-compressed", "chain-debug-frame",
+    "chain-collected",   "chain-dwz",         "chain-static",     "chain-static-pie",
+    "chain-no-pie",      "chain-lld",         "chain-mold",       "chain-musl",
+    "chain-musl-static", "chain-i386-O0",     "chain-i386-O2",
+};
+
 static void assert_marked_frame(const Json *thread, const char *function)
 {
     const Json *frame = frame_with(thread, function);
+    ck_assert_str_ne(text_at(frame, "unwound_by"), "scan");
     ck_assert_str_eq(text_at(frame, "file"), SOURCE_DIR "/tests/targets/chain.c");
     ck_assert_int_eq(number_at(frame, "line"), marked_line("chain.c", function));
     ck_assert_int_eq(json_is_true(json_at(frame, "inlined")),
@@ -23,8 +33,6 @@ static void assert_chain(const Json *thread, const char *chain)
     g_auto(GStrv) functions = g_strsplit(chain, " < ", -1);
     for (char **function = functions; *function; function++)
         assert_marked_frame(thread, *function);
-    FOR_EACH (frame, thread, "frames")
-        ck_assert_str_ne(text_at(frame, "unwound_by"), "scan");
 }
 
 static Program *start_chain(const char *build)
@@ -51,6 +59,72 @@ TEST_EACH(known_chains_have_exact_functions_and_lines, 2 * G_N_ELEMENTS(chain_bu
         ck_assert_str_eq(text_at(sleeper, "state"), "sleeping");
         ck_assert_str_eq(text_at(sleeper, "syscall"), "clock_nanosleep");
     }
+}
+
+TEST_EACH(every_toolchain_gives_exact_functions_and_lines, G_N_ELEMENTS(other_builds))
+{
+    g_autoptr(Program) target = start_chain(other_builds[_i]);
+    g_autoptr(Json) document = sample(target, "-n 2 -r 200");
+    FOR_EACH (snapshot, document, "snapshots") {
+        assert_chain(thread_named(snapshot, "spinner"),
+                     "spin_leaf < inlined_step < middle < outer < spinner");
+        assert_chain(json_at(snapshot, "threads.0"),
+                     "sleep_leaf < inlined_step < middle < outer < main");
+    }
+}
+
+TEST_EACH(without_dwarf_no_frame_is_dropped, 3)
+{
+    static const char *const builds[] = {"chain-gcc-no-tables", "chain-clang-no-tables",
+                                         "chain-mini"};
+    g_autoptr(Program) target = start_chain(builds[_i]);
+    g_autoptr(Json) document = sample(target, "-n 1");
+    const Json *spinner = thread_named(json_at(document, "snapshots.0"), "spinner");
+    assert_whole_stack(spinner, "spin_leaf < middle < outer < spinner");
+    assert_whole_stack(json_at(document, "snapshots.0.threads.0"),
+                       "sleep_leaf < middle < outer < main");
+    ck_assert_str_eq(text_at(frame_with(spinner, "outer"), "unwound_by"),
+                     _i < 2 ? "prologue" : "cfi");
+}
+
+TEST_EACH(rust_and_go_have_exact_functions_and_lines, 2)
+{
+    const char *source = _i ? "chain.go" : "chain.rs";
+    const char *const functions[] = {_i ? "spin_leaf" : "sleep_leaf", "inlined_step", "middle"};
+    g_autoptr(Program) target = target_start(_i ? "chain-go" : "chain-rust");
+    const Json *found = NULL;
+    g_autoptr(Json) document = NULL;
+    for (int tries = 0; !found && tries < 100; tries++) {
+        json_decref(document);
+        document = sample(target, "-n 1");
+        FOR_EACH (thread, document, "snapshots.0.threads")
+            if (frame_with(thread, functions[0]))
+                found = thread;
+    }
+    assert_whole_stack(found,
+                       _i ? "main.(*till).spin_leaf < main.inlined_step < main.middle < main.main"
+                          : "chain::shop::inlined_step < chain::shop::Till<T>::middle");
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        ck_assert_int_eq(number_at(frame_with(found, functions[i]), "line"),
+                         marked_line(source, functions[i]));
+    ck_assert(json_is_true(json_at(frame_with(found, "inlined_step"), "inlined")));
+}
+
+TEST_EACH(handlers_null_calls_and_coroutines_have_whole_stacks, 2)
+{
+    g_autoptr(Program) target = target_start(_i ? "moments-i386" : "moments");
+    AWAIT(count_threads_in(target->pid, "S") == 5);
+    g_autoptr(Json) document = sample(target, "-n 1");
+    const Json *snapshot = json_at(document, "snapshots.0");
+    static const char *const handling[] = {"handler", "own-stack", "own-stack-busy", "null"};
+    for (size_t i = 0; i < G_N_ELEMENTS(handling); i++)
+        assert_whole_stack(thread_named(snapshot, handling[i]),
+                           "stay < handler < <signal handler called>");
+    assert_whole_stack(thread_named(snapshot, "handler"), "interrupted < in_handler");
+    assert_whole_stack(thread_named(snapshot, "own-stack"), "interrupted < on_own_stack");
+    assert_whole_stack(thread_named(snapshot, "own-stack-busy"), "interrupted < on_own_stack");
+    assert_whole_stack(thread_named(snapshot, "null"), "<signal handler called> < ? < call_null");
+    assert_whole_stack(thread_named(snapshot, "coroutine"), "stay < coroutine");
 }
 
 TEST_EACH(sleepers_are_not_woken, G_N_ELEMENTS(chain_builds))

@@ -61,15 +61,15 @@ static const char *object_of(const Json *document, const char *thread)
     return text_at(thread_named(json_at(document, "snapshots.0"), thread), "wait.object");
 }
 
-TEST_EACH(every_kind_of_lock_has_its_name_and_its_owner, 6)
+TEST_EACH(every_kind_of_lock_has_its_name_and_its_owner, 8)
 {
-    static const char *const builds[] = {"locks", "locks-static", "locks-bare"};
+    static const char *const builds[] = {"locks", "locks-static", "locks-bare", "locks-i386"};
     g_autoptr(Program) target = target_start("%s", builds[_i / 2]);
     AWAIT(count_threads_in(target->pid, "S") == LOCKS_THREADS);
     g_autofree char *options = g_strconcat("-n 3 -r 100 ", STOP_MODE(_i), NULL);
     g_autoptr(Json) document = sample(target, options);
     assert_lock_waits(document);
-    bool has_dwarf = _i / 2 < 2;
+    bool has_dwarf = _i / 2 != 2;
     ck_assert_str_eq(object_of(document, "member"), has_dwarf ? "cache.lock" : "cache+0x8");
     ck_assert_str_eq(object_of(document, "element"),
                      has_dwarf ? "cache.shards[2].lock" : "cache+0x98");
@@ -121,10 +121,10 @@ static const Expected channel_waits[] = {
     {"epoll", "poll", "TCP 127.0.0.1:*, 1 TCP socket, 1 Unix socket, 1 eventfd, 1 pipe", NULL},
 };
 
-TEST(every_kind_of_descriptor_has_its_name_and_its_other_end)
+TEST_EACH(every_kind_of_descriptor_has_its_name_and_its_other_end, 2)
 {
     g_autoptr(Scratch) directory = scratch_new();
-    g_autoptr(Program) target = target_start("channels %s", directory);
+    g_autoptr(Program) target = target_start("channels%s %s", _i ? "-i386" : "", directory);
     AWAIT(count_threads_in(target->pid, "S") == 17);
     g_autoptr(Json) document = sample(target, "-n 4 -r 20 --children");
     FOR_EACH (snapshot, document, "snapshots") {

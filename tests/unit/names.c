@@ -70,3 +70,12 @@ TEST(a_long_path_keeps_its_file_and_line)
     g_autofree char *tight = fit_source_place("/app/a_long_directory_name/log.c", 41, 20);
     ck_assert_str_eq(tight, "log.c:41");
 }
+
+TEST(a_name_that_would_demangle_to_gigabytes_is_left_as_it_is)
+{
+    g_autoptr(GString) name = g_string_new("_Z1f1PIiiE");
+    for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+        g_string_append_printf(name, "S_IS%c_S%c_E", *digit, *digit);
+    g_autofree char *readable = readable_name(name->str);
+    ck_assert_str_eq(readable, name->str);
+}

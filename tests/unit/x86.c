@@ -27,7 +27,8 @@ TEST(lengths_agree_with_objdump_over_all_of_libc)
             bytes[size++] = (uint8_t)g_ascii_strtoull(at, NULL, 16);
         X86Instruction instruction;
         bool joins_fwait = bytes[0] == 0x9b; /* objdump shows it as one with what follows */
-        if (!joins_fwait && (!x86_decode(bytes, size, &instruction) || instruction.length != size))
+        if (!joins_fwait &&
+            (!x86_decode((Code){bytes, size, 0}, 8, &instruction) || instruction.length != size))
             ck_abort_msg("wrong length for %s", line);
     }
     ck_assert_uint_gt(checked, 100000);
@@ -47,8 +48,8 @@ static int64_t depth_by_cfi(Module *module, uint64_t address)
 TEST(traced_frame_sizes_agree_with_cfi_at_calls_in_libc)
 {
     g_autoptr(FileView) files = file_view_new(getpid());
-    Module *module =
-        module_new(libc_path(), elf_file_from_fd(open_regular_file(libc_path())), files);
+    Module *module = module_new(libc_path(), elf_file_from_fd(open_regular_file(libc_path())),
+                                files, &(SymbolOptions){0});
     RuleCache *cache = rule_cache_new();
     g_autoptr(Program) calls =
         program_run("objdump -d -j .text %s | grep -P '\\tcall '", libc_path());
@@ -78,11 +79,11 @@ TEST(a_frame_that_grows_at_run_time_is_not_given_a_size)
                                     0x29, 0xc4, 0xe8, 0,    0,    0,    0,    0xc9, 0xc3};
     Code code = {bytes, sizeof bytes, 0x1000};
     FrameLayout layout;
-    ck_assert(x86_trace_frame(code, 0x1008, &layout));
+    ck_assert(arch_x86_64.trace_frame(code, 0x1008, &layout));
     ck_assert(!layout.sp_varies && layout.sp_depth == 0x30 && layout.fp_depth == 16);
-    ck_assert(x86_trace_frame(code, 0x100f, &layout));
+    ck_assert(arch_x86_64.trace_frame(code, 0x100f, &layout));
     ck_assert(layout.sp_varies && layout.saved_fp_depth == 16);
-    ck_assert(x86_trace_frame(code, 0x1011, &layout));
+    ck_assert(arch_x86_64.trace_frame(code, 0x1011, &layout));
     ck_assert(!layout.sp_varies && layout.sp_depth == 8 && layout.saved_fp_depth == 0);
 }
 
@@ -97,7 +98,7 @@ TEST(random_bytes_give_no_impossible_layout)
             bytes[i] = (uint8_t)g_rand_int(random);
         FrameLayout layout;
         uint64_t pc = (uint64_t)g_rand_int_range(random, 0, 220);
-        impossible += x86_trace_frame((Code){bytes, size, 0}, pc, &layout) &&
+        impossible += arch_x86_64.trace_frame((Code){bytes, size, 0}, pc, &layout) &&
                       (pc >= size || layout.sp_depth < 8);
     }
     ck_assert_uint_eq(impossible, 0);

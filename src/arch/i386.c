@@ -1,0 +1,134 @@
+/* 32-bit x86, whose processes a 64-bit kernel also runs. */
+#include "arch/x86.h"
+
+#include <elf.h>
+#include <glib.h>
+#include <string.h>
+
+/* DWARF's numbers. */
+// clang-format off
+enum { EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI, EIP };
+// clang-format on
+
+enum {
+    WORD = 4,
+    FIRST_TIME64_SYSCALL = 403,
+};
+
+/* Places in the kernel's struct user_regs_struct32. */
+enum {
+    SLOT_ORIG_EAX = 11,
+    SLOT_COUNT = 17,
+};
+static const unsigned slots[] = {
+    [EBX] = 0, [ECX] = 1, [EDX] = 2,  [ESI] = 3,  [EDI] = 4,
+    [EBP] = 5, [EAX] = 6, [EIP] = 12, [ESP] = 15,
+};
+
+static void read_regset(const Regset *regset, Registers *registers, Syscall *call, long *result)
+{
+    uint32_t words[SLOT_COUNT];
+    memcpy(words, regset, sizeof words);
+    *registers = (Registers){.pc = words[slots[EIP]]};
+    for (unsigned number = 0; number < G_N_ELEMENTS(slots); number++)
+        registers_set(registers, number, words[slots[number]]);
+
+    call->number = MAX((int32_t)words[SLOT_ORIG_EAX], NO_SYSCALL);
+    for (unsigned i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
+        call->args[i] = registers->value[arch_i386.syscall_argument_registers[i]];
+    *result = (int32_t)registers->value[EAX];
+}
+
+static void set_syscall_result(Regset *regset, long result)
+{
+    int32_t narrow = (int32_t)result;
+    memcpy((uint8_t *)regset + slots[EAX] * WORD, &narrow, WORD);
+}
+
+static unsigned time_size(long number)
+{
+    return number >= FIRST_TIME64_SYSCALL ? sizeof(int64_t) : WORD;
+}
+
+static long socket_syscall(uint64_t selector)
+{
+    enum {
+        CONNECT = 362,
+        ACCEPT4 = 364,
+        SENDTO = 369,
+        SENDMSG,
+        RECVFROM,
+        RECVMSG
+    };
+    static const long numbers[] = {
+        [3] = CONNECT,   [5] = ACCEPT4,  [9] = SENDTO,   [10] = RECVFROM, [11] = SENDTO,
+        [12] = RECVFROM, [16] = SENDMSG, [17] = RECVMSG, [18] = ACCEPT4,
+    };
+    return selector < G_N_ELEMENTS(numbers) && numbers[selector] ? numbers[selector] : NO_SYSCALL;
+}
+
+/* Every call is made by the same code in the vDSO. */
+static long syscall_ending(Code code G_GNUC_UNUSED)
+{
+    return NO_SYSCALL;
+}
+
+static bool trace_frame(Code function, uint64_t pc, FrameLayout *layout)
+{
+    return x86_trace_frame(function, pc, WORD, layout);
+}
+
+static bool trace_return(Code code, uint64_t pc, FrameLayout *layout)
+{
+    return x86_trace_return(code, pc, WORD, layout);
+}
+
+static bool ends_with_call(Code code, uint64_t *callee)
+{
+    return x86_ends_with_call(code, WORD, callee);
+}
+
+static uint64_t stub_slot(Code code, uint64_t offset_table)
+{
+    return x86_stub_slot(code, WORD, offset_table);
+}
+
+static const Trampoline trampolines[] = {
+    {"\xb8\xad\0\0\0\xcd\x80", 7, 5, 160},   /* mov eax,173; int 0x80 */
+    {"\x58\xb8\x77\0\0\0\xcd\x80", 8, 0, 4}, /* pop eax; mov eax,119; int 0x80 */
+    {"\xb8\x77\0\0\0\xcd\x80", 7, 5, 0},
+    {0},
+};
+
+/* Places in struct sigcontext. */
+static const unsigned context_slots[] = {
+    [EDI] = 4, [ESI] = 5,  [EBP] = 6,  [ESP] = 7,  [EBX] = 8,
+    [EDX] = 9, [ECX] = 10, [EAX] = 11, [EIP] = 14, [EIP + 1] = 14,
+};
+
+const Arch arch_i386 = {
+    .name = "i386",
+    .elf_machine = EM_386,
+    .word_size = WORD,
+    .register_count = EIP + 1,
+    .sp = ESP,
+    .fp = EBP,
+    .pointer_mask = UINT32_MAX,
+    .preserved_registers = 1 << EBX | 1 << EBP | 1 << ESI | 1 << EDI,
+    .regset_size = SLOT_COUNT * WORD,
+    .syscall_argument_registers = {EBX, ECX, EDX, ESI, EDI, EBP},
+    .entry_layout = {.sp_depth = WORD, .return_depth = WORD},
+    .trampolines = trampolines,
+    .context_slots = context_slots,
+    .interrupted_sp_offset = (3 + 7) * WORD,
+    .read_regset = read_regset,
+    .set_syscall_result = set_syscall_result,
+    .syscall_name = i386_syscall_name,
+    .time_size = time_size,
+    .socket_syscall = socket_syscall,
+    .syscall_ending = syscall_ending,
+    .trace_frame = trace_frame,
+    .trace_return = trace_return,
+    .ends_with_call = ends_with_call,
+    .stub_slot = stub_slot,
+};

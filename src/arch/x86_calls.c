@@ -1,0 +1,44 @@
+/* Recognising calls, and the stubs that they go through. */
+#include "arch/x86.h"
+
+enum {
+    OP_CALL = 0xe8,
+    OP_INDIRECT = 0xff,
+    INDIRECT_CALL = 2,
+    INDIRECT_JMP = 4,
+    CALL_SIZE = 5,
+    LONGEST_INDIRECT_CALL = 7,
+};
+
+bool x86_ends_with_call(Code code, unsigned word_size, uint64_t *callee)
+{
+    X86Instruction last;
+    *callee = 0;
+    if (x86_decode_last(code, CALL_SIZE, word_size, &last) && last.opcode == OP_CALL) {
+        *callee = code.address + code.size + (uint64_t)last.immediate;
+        return true;
+    }
+    for (unsigned length = 2; length <= LONGEST_INDIRECT_CALL; length++)
+        if (x86_decode_last(code, length, word_size, &last) && last.opcode == OP_INDIRECT &&
+            (last.reg & 7) == INDIRECT_CALL)
+            return true;
+    return false;
+}
+
+/* 64-bit code counts from rip; 32-bit code from 0, or from the offset table, which is in ebx. */
+uint64_t x86_stub_slot(Code code, unsigned word_size, uint64_t offset_table)
+{
+    X86Instruction next;
+    while (x86_decode(code, word_size, &next)) {
+        code = code_after(code, next.length);
+        if (next.opcode != OP_INDIRECT || next.rm != X86_NO_REGISTER ||
+            ((next.reg & 7) != INDIRECT_JMP && (next.reg & 7) != INDIRECT_CALL))
+            continue;
+        if (word_size == 8 && next.base == X86_NO_REGISTER)
+            return code.address + (uint64_t)next.displacement;
+        if (word_size == 4 && (next.base == X86_NO_REGISTER || next.base == X86_RBX))
+            return (uint32_t)((next.base == X86_RBX ? offset_table : 0) +
+                              (uint64_t)next.displacement);
+    }
+    return 0;
+}

@@ -1,0 +1,33 @@
+/* stackshot core CORE */
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/outputs.h"
+#include "cli/signals.h"
+#include "cli/terminal.h"
+#include "sampler/core_profile.h"
+
+static Profile *read_core(const Options *options, GError **error)
+{
+    g_auto(Signals) signals;
+    signals_take_over(&signals);
+    if (!debuginfod_is_wanted())
+        signals_give_back(&signals);
+    FetchOptions fetch = {options->fetch_timeout_ns, signals.fd, progress_show_fetch};
+    Profile *profile = core_profile(&options->core, &options->symbols, &fetch, error);
+    signals_give_back(&signals);
+    progress_clear();
+    return profile;
+}
+
+int command_core(const Options *options)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Outputs) outputs = outputs_open(options, stdout, &error);
+    g_autoptr(Profile) profile = outputs ? read_core(options, &error) : NULL;
+    if (profile && outputs_write(outputs, profile, options->report))
+        return EXIT_SUCCESS;
+    if (error)
+        print_error(error);
+    return EXIT_FAILURE;
+}

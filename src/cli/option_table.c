@@ -1,0 +1,174 @@
+#include "cli/option_table.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#include "cli/values.h"
+
+enum {
+    MOST_SAMPLES = 100000000,
+    HIGHEST_PID = 4194304,
+};
+
+static bool parse_pid(Options *options, const char *text, GError **error)
+{
+    unsigned pid;
+    g_autofree char *trimmed = g_strstrip(g_strdup(text));
+    if (options->pid || strpbrk(trimmed, " \n,"))
+        return usage_error(error, "--pid takes one process, and was given several\nPick one, as "
+                                  "with pgrep -n NAME, or give their parent and --children.");
+    if (!parse_count("--pid", trimmed, 1, HIGHEST_PID, &pid, NULL))
+        return usage_error(error,
+                           "--pid needs a process ID, not '%s'\n"
+                           "Find it with: pgrep -a NAME",
+                           text);
+    options->pid = (pid_t)pid;
+    return true;
+}
+
+static bool parse_show(Options *options, const char *text, GError **error)
+{
+    options->report.show = G_MAXUINT;
+    return g_str_equal(text, "all") ||
+           parse_count("--show", text, 0, MOST_SAMPLES, &options->report.show, NULL) ||
+           usage_error(error, "--show needs a number of snapshots or 'all', not '%s'", text);
+}
+
+static bool parse_stop(Options *options, const char *text, GError **error)
+{
+    options->stop_mode = g_str_equal(text, "all") ? STOP_ALL : STOP_RUNNING;
+    return options->stop_mode == STOP_ALL || g_str_equal(text, "running") ||
+           usage_error(error, "--stop needs 'running' or 'all', not '%s'", text);
+}
+
+static bool parse_format(Options *options, const char *text, GError **error)
+{
+    options->format = format_named(text);
+    g_autofree char *names = format_list_names();
+    return options->format || usage_error(error, "--format needs one of %s, not '%s'", names, text);
+}
+
+static bool parse_by(Options *options, const char *text, GError **error)
+{
+    static const char *const names[] = {[BY_FUNCTION] = "function",
+                                        [BY_LINE] = "line",
+                                        [BY_THREAD] = "thread",
+                                        [BY_MODULE] = "module"};
+    for (options->report.by = BY_FUNCTION; options->report.by <= BY_MODULE; options->report.by++)
+        if (g_str_equal(text, names[options->report.by]))
+            return true;
+    return usage_error(error, "--by needs function, line, thread or module, not '%s'", text);
+}
+
+static bool parse_callers(Options *options, const char *text, GError **error)
+{
+    options->report.callers_of = text;
+    return (text[0] && g_utf8_validate(text, -1, NULL)) ||
+           usage_error(error, "--callers needs the name of a function, not '%s'", text);
+}
+
+static bool parse_samples(Options *options, const char *text, GError **error)
+{
+    return parse_count("--samples", text, 1, MOST_SAMPLES, &options->plan.samples, error);
+}
+
+static bool parse_interval(Options *options, const char *text, GError **error)
+{
+    return parse_rate("--rate", text, &options->plan.interval_ns, error);
+}
+
+static bool parse_length(Options *options, const char *text, GError **error)
+{
+    return parse_duration("--duration", text, &options->plan.duration_ns, error);
+}
+
+static bool parse_library(Options *options, const char *text, GError **error)
+{
+    return parse_regex("--library", text, &options->report.library, error);
+}
+
+static bool parse_fetch_timeout(Options *options, const char *text, GError **error)
+{
+    return parse_duration("--fetch-timeout", text, &options->fetch_timeout_ns, error);
+}
+
+static bool parse_debug_directory(Options *options, const char *text, GError **error)
+{
+    if (!g_file_test(text, G_FILE_TEST_IS_DIR))
+        return usage_error(error, "--debug-dir needs a directory, and '%s' is not one", text);
+    if (!options->symbols.debug_directories)
+        options->symbols.debug_directories = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(options->symbols.debug_directories, g_canonicalize_filename(text, NULL));
+    return true;
+}
+
+static void clear_mapping(void *data)
+{
+    g_free(((SourceMapping *)data)->from);
+    g_free(((SourceMapping *)data)->to);
+}
+
+static bool parse_source_map(Options *options, const char *text, GError **error)
+{
+    size_t length = strcspn(text, "=");
+    if (length == 0 || !text[length] || !text[length + 1])
+        return usage_error(error,
+                           "--source-map needs OLD=NEW, not '%s'\n"
+                           "For example: --source-map /build/app=$HOME/app",
+                           text);
+    if (!options->symbols.source_map) {
+        options->symbols.source_map = g_array_new(false, false, sizeof(SourceMapping));
+        g_array_set_clear_func(options->symbols.source_map, clear_mapping);
+    }
+    SourceMapping mapping = {.to = g_canonicalize_filename(text + length + 1, NULL)};
+    while (length > 0 && text[length - 1] == '/')
+        length--;
+    mapping.from = g_strndup(text, length);
+    g_array_append_val(options->symbols.source_map, mapping);
+    return true;
+}
+
+static bool add_output(Options *options, const char *text, GError **error G_GNUC_UNUSED)
+{
+    g_ptr_array_add(options->outputs, (void *)text);
+    return true;
+}
+
+#define ATTACH (1U << COMMAND_ATTACH)
+#define RUN (1U << COMMAND_RUN)
+#define CORE (1U << COMMAND_CORE)
+#define SAMPLING (ATTACH | RUN)
+#define UNWINDING (SAMPLING | CORE)
+#define REPORTING (ATTACH | RUN | CORE)
+#define ALL G_MAXUINT
+
+#define FLAG(member) .flag = offsetof(Options, member)
+#define TEXT(member) .takes_value = true, .text = offsetof(Options, member)
+#define PARSED(function) .takes_value = true, .apply = (function)
+
+const OptionRule option_rules[] = {
+    {"pid", 'p', ATTACH, PARSED(parse_pid)},
+    {"samples", 'n', SAMPLING, PARSED(parse_samples)},
+    {"rate", 'r', SAMPLING, PARSED(parse_interval)},
+    {"duration", 'd', SAMPLING, PARSED(parse_length)},
+    {"stop", 0, SAMPLING, PARSED(parse_stop)},
+    {"children", 0, SAMPLING, FLAG(children)},
+    {"no-children", 0, SAMPLING, FLAG(children), .clears = true},
+    {"exe", 0, CORE, TEXT(core.program)},
+    {"sysroot", 0, CORE, TEXT(core.sysroot)},
+    {"args", 0, UNWINDING, FLAG(symbols.with_arguments)},
+    {"debug-dir", 0, UNWINDING, PARSED(parse_debug_directory)},
+    {"source-map", 0, UNWINDING, PARSED(parse_source_map)},
+    {"fetch-timeout", 0, UNWINDING, PARSED(parse_fetch_timeout)},
+    {"show", 0, REPORTING, PARSED(parse_show)},
+    {"all-threads", 'a', REPORTING, FLAG(report.all_threads)},
+    {"library", 0, REPORTING, PARSED(parse_library)},
+    {"by", 0, REPORTING, PARSED(parse_by)},
+    {"tree", 0, REPORTING, FLAG(report.tree)},
+    {"callers", 0, REPORTING, PARSED(parse_callers)},
+    {"output", 'o', REPORTING, PARSED(add_output)},
+    {"format", 'f', REPORTING, PARSED(parse_format)},
+    {"help", 'h', ALL, FLAG(wants_help)},
+    {"version", 'V', ALL, FLAG(wants_version)},
+    {0},
+};

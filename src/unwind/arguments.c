@@ -1,0 +1,198 @@
+#include "unwind/arguments.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "target/clock.h"
+#include "unwind/value_text.h"
+
+enum {
+    LONGEST_EXPRESSION = 32,
+    DEEPEST_ENTRY_VALUE = 8,
+};
+
+#define OPTIMIZED_OUT "<optimized out>"
+#define UNAVAILABLE "<unavailable>"
+
+struct ArgumentReader {
+    GHashTable *by_module; /* GHashTable of Signature, by address */
+};
+
+typedef struct {
+    ArgumentReader *reader;
+    const UnwindInput *input;
+    const GArray *frames;
+} Reading;
+
+ArgumentReader *argument_reader_new(void)
+{
+    ArgumentReader *reader = g_new(ArgumentReader, 1);
+    reader->by_module = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    return reader;
+}
+
+void argument_reader_free(ArgumentReader *reader)
+{
+    g_hash_table_unref(reader->by_module);
+    g_free(reader);
+}
+
+static const RawFrame *frame_at(const Reading *reading, unsigned depth)
+{
+    return &g_array_index(reading->frames, RawFrame, depth);
+}
+
+static const FrameState *state_at(const Reading *reading, unsigned depth)
+{
+    return &g_array_index(reading->input->states, FrameState, depth);
+}
+
+/* NULL if the frame has no state or no module. */
+static Signature *signature_at(const Reading *reading, unsigned depth)
+{
+    const RawFrame *frame = depth < reading->input->states->len ? frame_at(reading, depth) : NULL;
+    if (!frame || !frame->module || frame->is_signal_frame || module_has_changed(frame->module))
+        return NULL;
+    GHashTable *signatures = g_hash_table_lookup(reading->reader->by_module, frame->module);
+    if (!signatures) {
+        signatures = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)signature_free);
+        g_hash_table_insert(reading->reader->by_module, frame->module, signatures);
+    }
+    void *address = GSIZE_TO_POINTER(frame->module_address);
+    if (!g_hash_table_contains(signatures, address))
+        g_hash_table_insert(signatures, address,
+                            signature_new(module_debug_info(frame->module), frame->module_address));
+    return g_hash_table_lookup(signatures, address);
+}
+
+static Machine machine_of(const Reading *reading, unsigned depth)
+{
+    const FrameState *state = state_at(reading, depth);
+    const RawFrame *frame = frame_at(reading, depth);
+    Machine machine = {reading->input->arch,
+                       &state->registers,
+                       reading->input->stack,
+                       state->cfa,
+                       0,
+                       frame->pc - state->made_call - frame->module_address};
+    Expression base = signature_at(reading, depth)->frame_base;
+    /* After an epilogue the frame pointer is the caller's, and points past this frame. */
+    if (expression_compute(&machine, base.ops, base.count, &machine.frame_base) != STACK_COMPLETE ||
+        machine.frame_base > state->cfa)
+        machine.frame_base = 0;
+    return machine;
+}
+
+static StackEnd compute(const Reading *reading, unsigned depth, Expression expression,
+                        unsigned nesting, uint64_t *result);
+
+/* What a register held when the function began, which its caller's DWARF may know. */
+static StackEnd entry_value(const Reading *reading, unsigned depth, Expression expression,
+                            const Dwarf_Op *op, unsigned nesting, uint64_t *value)
+{
+    Dwarf_Attribute inner;
+    Dwarf_Op *ops;
+    size_t count;
+    Signature *caller = signature_at(reading, depth + 1);
+    if (!caller || nesting == DEEPEST_ENTRY_VALUE ||
+        dwarf_getlocation_attr(&expression.attribute, op, &inner) != 0 ||
+        dwarf_getlocation(&inner, &ops, &count) != 0 || count != 1 || ops->atom < DW_OP_reg0 ||
+        ops->atom > DW_OP_reg31)
+        return STACK_NO_UNWIND_INFO;
+    Expression passed =
+        signature_passed_value(caller, frame_at(reading, depth + 1)->module_address + 1,
+                               signature_at(reading, depth), ops->atom - DW_OP_reg0);
+    return compute(reading, depth + 1, passed, nesting + 1, value);
+}
+
+/* Replaces an operation that needs more than the machine with its result. */
+static StackEnd simplify(const Reading *reading, unsigned depth, Expression expression,
+                         size_t index, unsigned nesting, Dwarf_Op *simple)
+{
+    const Dwarf_Op *op = &expression.ops[index];
+    Dwarf_Attribute indexed;
+    Dwarf_Block block;
+    *simple = (Dwarf_Op){.atom = DW_OP_constu};
+    switch (op->atom) {
+    case DW_OP_entry_value:
+    case DW_OP_GNU_entry_value:
+        return entry_value(reading, depth, expression, op, nesting, &simple->number);
+    case DW_OP_addrx:
+    case DW_OP_GNU_addr_index:
+        simple->atom = DW_OP_addr;
+        return dwarf_getlocation_attr(&expression.attribute, op, &indexed) == 0 &&
+                       dwarf_formaddr(&indexed, &simple->number) == 0
+                   ? STACK_COMPLETE
+                   : STACK_NO_UNWIND_INFO;
+    case DW_OP_implicit_value:
+        if (dwarf_getlocation_implicit_value(&expression.attribute, op, &block) != 0 ||
+            block.length > sizeof simple->number)
+            return STACK_NO_UNWIND_INFO;
+        memcpy(&simple->number, block.data, block.length);
+        return STACK_COMPLETE;
+    default:
+        *simple = *op;
+        return STACK_COMPLETE;
+    }
+}
+
+static StackEnd compute(const Reading *reading, unsigned depth, Expression expression,
+                        unsigned nesting, uint64_t *result)
+{
+    Dwarf_Op ops[LONGEST_EXPRESSION];
+    StackEnd end = expression.count && expression.count <= LONGEST_EXPRESSION
+                       ? STACK_COMPLETE
+                       : STACK_NO_UNWIND_INFO;
+    for (size_t i = 0; end == STACK_COMPLETE && i < expression.count; i++)
+        end = simplify(reading, depth, expression, i, nesting, &ops[i]);
+    Machine machine = machine_of(reading, depth);
+    return end == STACK_COMPLETE ? expression_compute(&machine, ops, expression.count, result)
+                                 : end;
+}
+
+/* Returns NULL once `bits` has the value, and otherwise what to say instead. */
+static const char *fetch(const Reading *reading, unsigned depth, const Parameter *parameter,
+                         uint64_t *bits)
+{
+    *bits = parameter->constant;
+    if (parameter->is_constant || parameter->location.count == 0)
+        return parameter->is_constant ? NULL : OPTIMIZED_OUT;
+    if (parameter->needs_prologue && signature_at(reading, depth)->is_in_prologue)
+        return UNAVAILABLE;
+    const Dwarf_Op *last = &parameter->location.ops[parameter->location.count - 1];
+    uint64_t result;
+    StackEnd end = compute(reading, depth, parameter->location, 0, &result);
+    if (end != STACK_COMPLETE)
+        return end == STACK_NO_UNWIND_INFO ? OPTIMIZED_OUT : UNAVAILABLE;
+    if (!expression_gives_value(last))
+        return stack_copy_read(reading->input->stack, result, bits, parameter->type.size)
+                   ? NULL
+                   : UNAVAILABLE;
+    *bits = result;
+    return parameter->type.size <= reading->input->arch->word_size ? NULL : UNAVAILABLE;
+}
+
+GArray *arguments_read(ArgumentReader *reader, Profile *profile, Task *task,
+                       const UnwindInput *input, const GArray *frames, int64_t deadline)
+{
+    GArray *arguments = g_array_new(false, true, sizeof(Argument));
+    Reading reading = {reader, input, frames};
+    for (unsigned depth = 0; depth < MIN(input->states->len, frames->len); depth++) {
+        const Signature *signature = signature_at(&reading, depth);
+        for (unsigned i = 0; signature && i < signature->parameters->len; i++) {
+            const Parameter *parameter = &g_array_index(signature->parameters, Parameter, i);
+            uint64_t bits = 0;
+            const char *instead = parameter->type.sort == VALUE_OTHER
+                                      ? "..."
+                                      : fetch(&reading, depth, parameter, &bits);
+            StringSource strings = {task, input->space,
+                                    parameter->type.sort == VALUE_STRING &&
+                                        (clock_now() < deadline || task_is_in_same_sleep(task))};
+            g_autofree char *text = instead ? NULL : value_text(&parameter->type, bits, &strings);
+            Argument argument = {depth, parameter->call, profile_string(profile, parameter->name),
+                                 profile_string(profile, instead ? instead : text)};
+            g_array_append_val(arguments, argument);
+        }
+    }
+    return arguments;
+}

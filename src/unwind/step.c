@@ -1,0 +1,208 @@
+#include "unwind/step.h"
+
+#include "symbols/plt.h"
+
+enum {
+    LONGEST_CALL = 8,
+    MOST_STUB_PUSHES = 2,
+};
+
+static Machine machine_at(const Stepper *stepper, const Registers *registers)
+{
+    return (Machine){
+        .arch = stepper->input->arch, .registers = registers, .stack = stepper->input->stack};
+}
+
+uint64_t cursor_sp(const Stepper *stepper, const Cursor *cursor)
+{
+    return cursor->registers.value[stepper->input->arch->sp];
+}
+
+RawFrame cursor_place(const Stepper *stepper, Cursor *cursor)
+{
+    const UnwindInput *input = stepper->input;
+    cursor->registers.pc &= input->pointer_mask;
+    uint64_t address = cursor->registers.pc - cursor->made_call;
+    Placement placement = address_space_place(input->space, address);
+    RawFrame frame = {cursor->registers.pc, placement.module, address - placement.bias,
+                      cursor->unwound_by, false};
+    cursor->executable = placement.executable;
+    cursor->rules = NULL;
+    if (frame.module) {
+        cursor->rules =
+            rule_cache_get(stepper->cache, input->arch, frame.module, frame.module_address);
+        frame.is_signal_frame = cursor->rules->is_signal_frame;
+    }
+    return frame;
+}
+
+bool cursor_follows_call(const Stepper *stepper, Cursor *caller, uint64_t *callee)
+{
+    *callee = 0;
+    RawFrame frame = cursor_place(stepper, caller);
+    const ElfFile *file = frame.module ? module_file(frame.module) : NULL;
+    if (!file || frame.is_signal_frame)
+        return caller->executable;
+    uint64_t end = frame.module_address + 1;
+    Code code = elf_file_bytes(file, end - LONGEST_CALL, end);
+    return code.size == LONGEST_CALL && stepper->input->arch->ends_with_call(code, callee);
+}
+
+static StackEnd check_caller(const Stepper *stepper, Cursor *caller, StackEnd otherwise)
+{
+    uint64_t callee;
+    return cursor_follows_call(stepper, caller, &callee) ? STACK_COMPLETE : otherwise;
+}
+
+/* A depth of 0 means that it is still in register `number`. */
+static bool find_saved(const Machine *machine, uint64_t cfa, int32_t depth, unsigned number,
+                       uint64_t *value)
+{
+    *value = machine->registers->value[number];
+    return depth ? machine_read_word(machine, cfa - (uint64_t)depth, value)
+                 : registers_has(machine->registers, number);
+}
+
+StackEnd step_over(const Stepper *stepper, const Cursor *cursor, uint64_t cfa, FrameLayout layout,
+                   Cursor *caller)
+{
+    const Arch *arch = stepper->input->arch;
+    Machine machine = machine_at(stepper, &cursor->registers);
+    caller->registers = (Registers){0};
+    registers_set(&caller->registers, arch->sp, cfa);
+    uint64_t fp;
+    if (find_saved(&machine, cfa, layout.saved_fp_depth, arch->fp, &fp))
+        registers_set(&caller->registers, arch->fp, fp);
+    if (!find_saved(&machine, cfa, layout.return_depth, arch->link_register, &caller->registers.pc))
+        return layout.return_depth || cursor->made_call ? STACK_NO_UNWIND_INFO
+                                                        : STACK_NEEDS_REGISTER;
+    return check_caller(stepper, caller, STACK_NO_UNWIND_INFO);
+}
+
+const FrameLayout *cursor_layout(const Stepper *stepper, const Cursor *cursor)
+{
+    return cursor->rules ? rule_cache_layout(stepper->cache, stepper->input->arch, cursor->rules)
+                         : NULL;
+}
+
+static StackEnd step_by_layout(const Stepper *stepper, const Cursor *cursor,
+                               const FrameLayout *layout, UnwindMethod method, Cursor *caller)
+{
+    if (!layout || (layout->sp_varies && !layout->fp_depth))
+        return STACK_NO_UNWIND_INFO;
+    unsigned base = layout->sp_varies ? stepper->input->arch->fp : stepper->input->arch->sp;
+    if (!registers_has(&cursor->registers, base))
+        return STACK_NEEDS_REGISTER;
+    int32_t depth = layout->sp_varies ? layout->fp_depth : layout->sp_depth;
+    caller->unwound_by = method;
+    return step_over(stepper, cursor, cursor->registers.value[base] + (uint64_t)depth, *layout,
+                     caller);
+}
+
+/* Code that has made no frame: a stub, which may push a word or two, or a wild call's target. */
+static StackEnd step_from_entry(const Stepper *stepper, const Cursor *cursor, unsigned most_pushes,
+                                Cursor *caller)
+{
+    const Arch *arch = stepper->input->arch;
+    FrameLayout layout = arch->entry_layout;
+    StackEnd end = STACK_NO_UNWIND_INFO;
+    for (unsigned pushes = 0; pushes <= most_pushes && end == STACK_NO_UNWIND_INFO; pushes++) {
+        end = step_by_layout(stepper, cursor, &layout, UNWOUND_BY_PROLOGUE, caller);
+        layout.sp_depth += (int32_t)arch->word_size;
+    }
+    if (end == STACK_COMPLETE) { /* nothing else has been touched */
+        Registers found = caller->registers;
+        caller->registers = cursor->registers;
+        caller->registers.known &=
+            arch->preserved_registers & ~(UINT64_C(1) << arch->link_register);
+        caller->registers.pc = found.pc;
+        registers_set(&caller->registers, arch->sp, found.value[arch->sp]);
+    }
+    return end;
+}
+
+static StackEnd step_by_frame_pointer(const Stepper *stepper, const Cursor *cursor, Cursor *caller)
+{
+    const Arch *arch = stepper->input->arch;
+    uint64_t fp = cursor->registers.value[arch->fp];
+    if (registers_has(&cursor->registers, arch->fp) &&
+        (fp < cursor_sp(stepper, cursor) || fp % arch->word_size != 0))
+        return STACK_NO_UNWIND_INFO;
+    int32_t word = (int32_t)arch->word_size;
+    FrameLayout record = {
+        .fp_depth = 2 * word, .saved_fp_depth = 2 * word, .return_depth = word, .sp_varies = true};
+    return step_by_layout(stepper, cursor, &record, UNWOUND_BY_FRAME_POINTER, caller);
+}
+
+static StackEnd step_without_cfi(const Stepper *stepper, const Cursor *cursor, Cursor *caller)
+{
+    FrameRules *rules = cursor->rules;
+    const ElfFile *file = rules ? module_file(rules->module) : NULL;
+    if (!cursor->executable)
+        return step_from_entry(stepper, cursor, 0, caller);
+    if (file && !cursor->made_call && plt_holds(file, rules->address))
+        return step_from_entry(stepper, cursor, MOST_STUB_PUSHES, caller);
+    StackEnd end = step_by_layout(stepper, cursor, cursor_layout(stepper, cursor),
+                                  UNWOUND_BY_PROLOGUE, caller);
+    if (end == STACK_NO_UNWIND_INFO && rules)
+        end = step_by_layout(
+            stepper, cursor,
+            frame_rules_return_layout(rules, stepper->input->arch, cursor->made_call),
+            UNWOUND_BY_EPILOGUE, caller);
+    return end == STACK_NO_UNWIND_INFO ? step_by_frame_pointer(stepper, cursor, caller) : end;
+}
+
+/* A sleeper's frame pointer is unknown, but in a frame of fixed size it follows from sp. */
+static StackEnd step_with_derived_fp(const Stepper *stepper, Cursor *cursor, Cursor *caller)
+{
+    const FrameLayout *layout = cursor_layout(stepper, cursor);
+    if (!layout || layout->sp_varies || !layout->fp_depth)
+        return STACK_NEEDS_REGISTER;
+    Registers registers = cursor->registers;
+    registers_set(&registers, stepper->input->arch->fp,
+                  cursor_sp(stepper, cursor) + (uint64_t)(layout->sp_depth - layout->fp_depth));
+    caller->unwound_by = UNWOUND_BY_PROLOGUE;
+    StackEnd end =
+        frame_rules_apply(cursor->rules, machine_at(stepper, &registers), &caller->registers);
+    if (end == STACK_COMPLETE)
+        end = check_caller(stepper, caller, STACK_NEEDS_REGISTER);
+    if (end == STACK_COMPLETE)
+        cursor->registers = registers;
+    return end;
+}
+
+static StackEnd step_by_signal_context(const Stepper *stepper, const Cursor *cursor, Cursor *caller)
+{
+    const Arch *arch = stepper->input->arch;
+    Machine machine = machine_at(stepper, &cursor->registers);
+    uint64_t context = cursor_sp(stepper, cursor) + cursor->rules->trampoline->context_offset;
+    caller->unwound_by = UNWOUND_BY_CFI;
+    caller->registers = (Registers){0};
+    for (unsigned number = 0; number <= arch->register_count; number++) {
+        uint64_t value;
+        if (!machine_read_word(&machine, context + arch->context_slots[number] * arch->word_size,
+                               &value))
+            return STACK_OUTSIDE_COPY;
+        if (number < arch->register_count)
+            registers_set(&caller->registers, number, value);
+        else
+            caller->registers.pc = value;
+    }
+    return STACK_COMPLETE;
+}
+
+StackEnd step(const Stepper *stepper, Cursor *cursor, Cursor *caller)
+{
+    const FrameRules *rules = cursor->rules;
+    caller->made_call = !(rules && rules->is_signal_frame);
+    if (rules && rules->switches_stacks)
+        return STACK_SWITCHED;
+    if (rules && rules->trampoline)
+        return step_by_signal_context(stepper, cursor, caller);
+    if (!rules || !rules->has_cfi)
+        return step_without_cfi(stepper, cursor, caller);
+    caller->unwound_by = UNWOUND_BY_CFI;
+    StackEnd end =
+        frame_rules_apply(rules, machine_at(stepper, &cursor->registers), &caller->registers);
+    return end == STACK_NEEDS_REGISTER ? step_with_derived_fp(stepper, cursor, caller) : end;
+}

@@ -1,0 +1,49 @@
+/*
+ * Code to be stepped through between two SIGSTOPs: prologues and epilogues, a frame of variable
+ * size, lazy binding, the vDSO, a callback and a signal handler.
+ */
+#include "target.h"
+
+static volatile int sink, size = 40;
+
+FRAME static int compare(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+FRAME static void use_array(void)
+{
+    int numbers[size];
+    for (int i = 0; i < 3; i++)
+        numbers[i] = 3 - i;
+    qsort(numbers, 3, sizeof *numbers, compare);
+    sink = numbers[0];
+}
+
+FRAME static int recurse(int depth)
+{
+    volatile char scratch[200];
+    scratch[0] = (char)depth;
+    return depth ? recurse(depth - 1) * sink + scratch[0] : (int)now_ns();
+}
+
+FRAME static void on_signal(int number)
+{
+    sink = recurse(number % 2);
+}
+
+FRAME static void work(void)
+{
+    use_array();
+    sink = recurse(2);
+    kill(getpid(), SIGUSR1);
+}
+
+int main(void)
+{
+    signal(SIGUSR1, on_signal);
+    raise(SIGSTOP);
+    work();
+    raise(SIGSTOP);
+    return 0;
+}

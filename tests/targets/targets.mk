@@ -1,0 +1,104 @@
+# The programs that the tests sample. They have fixed compilers and flags, since the tests are
+# about the code that those make.
+
+T := $(BUILD)/targets
+TARGET_FLAGS := -g -pthread -D_GNU_SOURCE -U_FORTIFY_SOURCE
+PLAIN_TARGETS := $(filter-out chain plugin,$(basename $(notdir $(wildcard tests/targets/*.c))))
+TARGETS := $(PLAIN_TARGETS:%=$(T)/%)
+
+$(T)/%: tests/targets/%.c tests/targets/target.h
+	@mkdir -p $(@D)
+	gcc $(TARGET_FLAGS) -O2 -o $@ $<
+
+# $(call variant,NAME,SOURCE,COMPILER AND FLAGS)
+define variant_rule
+TARGETS += $(T)/$(1)
+$(T)/$(1): tests/targets/$(2) tests/targets/target.h
+	@mkdir -p $$(@D)
+	$(firstword $(3)) $(TARGET_FLAGS) $(wordlist 2,99,$(3)) -o $$@ $$<
+endef
+variant = $(eval $(call variant_rule,$(1),$(2),$(3)))
+
+I386_CC := i686-linux-gnu-gcc
+ARM_CC := aarch64-linux-gnu-gcc
+NO_TABLES := -g0 -fno-asynchronous-unwind-tables -fno-unwind-tables
+GC_SECTIONS := -ffunction-sections -Xlinker --gc-sections
+
+$(foreach cc,gcc clang, \
+	$(foreach level,O0 O2 Os,$(call variant,chain-$(cc)-$(level),chain.c,$(cc) -$(level))) \
+	$(call variant,chain-$(cc)-fp,chain.c,$(cc) -O2 -fno-omit-frame-pointer) \
+	$(call variant,chain-$(cc)-dwarf4,chain.c,$(cc) -O2 -gdwarf-4) \
+	$(call variant,chain-$(cc)-no-tables,chain.c,$(cc) -O2 $(NO_TABLES)) \
+	$(call variant,steps-$(cc)-O0,steps.c,$(cc) -O0) \
+	$(call variant,arguments-$(cc)-O0,arguments.c,$(cc) -O0) \
+	$(call variant,arguments-$(cc)-O2,arguments.c,$(cc) -O2))
+$(call variant,chain-gcc-lines,chain.c,gcc -O2 -g1)
+$(call variant,chain-clang-lines,chain.c,clang -O2 -gline-tables-only)
+$(call variant,chain-gcc-lto,chain.c,gcc -O2 -flto)
+$(call variant,chain-clang-lto,chain.c,clang -O2 -flto -fuse-ld=lld)
+$(call variant,chain-compressed,chain.c,gcc -O2 -gz)
+$(call variant,chain-debug-frame,chain.c,gcc -O2 -fno-asynchronous-unwind-tables)
+$(call variant,chain-collected,chain.c,gcc -O2 $(GC_SECTIONS))
+$(call variant,chain-static,chain.c,gcc -O2 -static)
+$(call variant,chain-static-pie,chain.c,gcc -O2 -static-pie)
+$(call variant,chain-no-pie,chain.c,gcc -O2 -no-pie)
+$(call variant,chain-lld,chain.c,clang -O2 -fuse-ld=lld)
+$(call variant,chain-mold,chain.c,gcc -O2 -fuse-ld=mold)
+$(call variant,chain-musl,chain.c,musl-gcc -O2)
+$(call variant,chain-musl-static,chain.c,musl-gcc -O2 -static)
+$(call variant,chain-i386-O0,chain.c,$(I386_CC) -O0)
+$(call variant,chain-i386-O2,chain.c,$(I386_CC) -O2)
+$(call variant,chain-stripped,chain.c,gcc -O2 -s)
+$(call variant,steps-clang-O2,steps.c,clang -O2)
+$(call variant,steps-lld,steps.c,clang -O2 -fuse-ld=lld)
+$(call variant,steps-mold,steps.c,gcc -O2 -fuse-ld=mold)
+$(call variant,steps-static,steps.c,gcc -O2 -static)
+$(call variant,steps-no-tables,steps.c,gcc -O2 $(NO_TABLES))
+$(call variant,steps-musl,steps.c,musl-gcc -O2 -static)
+$(call variant,steps-i386,steps.c,$(I386_CC) -O2)
+$(call variant,moments-i386,moments.c,$(I386_CC) -O2)
+$(call variant,crash-i386,crash.c,$(I386_CC) -O2)
+$(call variant,crash-arm,crash.c,$(ARM_CC) -O2 -mbranch-protection=standard)
+$(call variant,crash-arm-bare,crash.c,$(ARM_CC) -O2 -static $(NO_TABLES))
+$(call variant,arguments-i386,arguments.c,$(I386_CC) -O0)
+$(call variant,blocked-O0,blocked.c,gcc -O0)
+$(call variant,blocked-i386,blocked.c,$(I386_CC) -O2)
+$(call variant,calls-O0,calls.c,gcc -O0)
+$(call variant,awkward-O0,awkward.c,gcc -O0)
+$(call variant,names-gcc,names.cc,g++ -O2)
+$(call variant,names-clang,names.cc,clang++ -O2)
+$(call variant,first.so,plugin.c,gcc -O2 -shared -fPIC)
+$(call variant,second.so,plugin.c,gcc -O2 -shared -fPIC -DPLUGIN_WORK=other_plugin_work)
+$(call variant,locks-static,locks.c,gcc -O2 -static)
+$(call variant,locks-bare,locks.c,gcc -O2 -g0)
+$(call variant,locks-i386,locks.c,$(I386_CC) -O2)
+$(call variant,channels-i386,channels.c,$(I386_CC) -O2)
+
+TARGETS += $(T)/locks-rust $(T)/chain-rust $(T)/chain-go
+$(T)/%-rust: tests/targets/%.rs
+	@mkdir -p $(@D)
+	MAKEFLAGS= rustc -g -O -D warnings -o $@ $<
+
+$(T)/chain-go: tests/targets/chain.go
+	GOCACHE=$(abspath $(BUILD))/go-cache GOPATH=$(abspath $(BUILD))/go CGO_ENABLED=0 go build -o $@ $<
+
+# Builds whose debug information is put aside afterwards.
+SEPARATED := debuglink dwz mini zstd gcc-split clang-split
+TARGETS += $(SEPARATED:%=$(T)/chain-%)
+$(T)/chain-debuglink: $(T)/chain-gcc-O2
+	objcopy --only-keep-debug $< $@.debug
+	objcopy --strip-all --add-gnu-debuglink=$@.debug $< $@
+
+$(T)/chain-dwz: $(T)/chain-gcc-O2
+	cp $< $@.twin && cp $< $@.new && dwz -m $@.shared -M $(@F).shared $@.new $@.twin && mv $@.new $@
+
+$(T)/chain-mini: $(T)/chain-gcc-O2
+	objcopy --only-keep-debug $< $@.symbols && objcopy --strip-debug $@.symbols && xz -f $@.symbols
+	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@
+
+$(T)/chain-zstd: $(T)/chain-gcc-O2
+	objcopy --compress-debug-sections=zstd $< $@
+
+$(T)/chain-%-split: tests/targets/chain.c tests/targets/target.h
+	@mkdir -p $(@D)
+	$* $(TARGET_FLAGS) -O2 -gsplit-dwarf -c -o $@.o $< && $* -pthread -o $@ $@.o
