@@ -17,7 +17,7 @@ targets: $(TARGETS)
 check: $(BUILD)/stackshot $(BUILD)/run-tests targets
 	STACKSHOT_TARGETS=$(abspath $(T)) $(BUILD)/run-tests
 
-bench: $(BUILD)/stackshot $(T)/timed $(T)/pool $(T)/transfer
+bench: $(BUILD)/stackshot $(T)/timed $(T)/pool $(T)/transfer $(T)/bulk
 	BUILD=$(BUILD) scripts/bench
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -156,6 +156,7 @@ void locations_name(Locations *locations, const SymbolOptions *options, const Fe
     g_autofree char *fetch_problem = debuginfod_complete(modules, fetch);
     if (fetch_problem)
         profile_add_note(profile, "%s", fetch_problem);
+    modules_load(modules);
     g_autoptr(SourceCache) sources = source_cache_new(options);
     for (unsigned i = 0; i < locations->unnamed->len; i++)
         name_location(profile, sources, locations->unnamed->pdata[i]);

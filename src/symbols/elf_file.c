@@ -67,10 +67,9 @@ static void on_bus_error(int number, siginfo_t *info, void *context G_GNUC_UNUSE
 /* A build may write over its programs in mid-run, whereas a package's files are only replaced. */
 static bool is_worth_copying(int fd, const struct stat *status)
 {
-    static off_t copied;
+    static _Atomic off_t copied;
     g_autofree char *path = procfs_read_link("/proc/self/fd/%d", fd);
-    if (status->st_size > MIN(LARGEST_COPY, MOST_COPIED - copied) || !path ||
-        path_is_packaged(path))
+    if (status->st_size > LARGEST_COPY || copied > MOST_COPIED || !path || path_is_packaged(path))
         return false;
     copied += status->st_size;
     return true;

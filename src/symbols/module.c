@@ -7,6 +7,10 @@
 #include "symbols/plt.h"
 #include "target/procfs.h"
 
+enum {
+    MOST_LOADING_THREADS = 4,
+};
+
 struct Module {
     char *path;
     ElfFile *file;
@@ -207,6 +211,26 @@ DebugInfo *module_debug_info(Module *module)
     if (module->dwarf.dwarf)
         module->debug_info = debug_info_new(module->dwarf.dwarf, directory);
     return module->debug_info;
+}
+
+static void load(void *module, void *data G_GNUC_UNUSED)
+{
+    if (module_has_changed(module))
+        return;
+    module_debug_info(module);
+    load_symbols(module);
+}
+
+void modules_load(const GPtrArray *modules)
+{
+    int threads = (int)MIN(g_get_num_processors(), (unsigned)MOST_LOADING_THREADS);
+    /* If no thread can be made, each is loaded when it is needed. */
+    g_autoptr(GError) error = NULL;
+    GThreadPool *pool = g_thread_pool_new(load, NULL, threads, true, &error);
+    for (unsigned i = 0; !error && i < modules->len; i++)
+        g_thread_pool_push(pool, modules->pdata[i], NULL);
+    if (pool)
+        g_thread_pool_free(pool, false, true);
 }
 
 /* The index knows only where functions start: code without unwind tables may lie between them. */

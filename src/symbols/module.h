@@ -36,6 +36,9 @@ char *module_wanted_debug_id(Module *module);
 /* Takes over the file with that ID. It must come before any address is described. */
 void module_take_debug_file(Module *module, ElfFile *file);
 
+/* Loads the names and lines of each of `modules` side by side, which is most of the wait. */
+void modules_load(const GPtrArray *modules);
+
 /* The call frame information at `address`, which the caller frees; NULL if there is none. */
 Dwarf_Frame *module_frame_at(Module *module, uint64_t address);
 

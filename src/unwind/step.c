@@ -191,6 +191,16 @@ static StackEnd step_by_signal_context(const Stepper *stepper, const Cursor *cur
     return STACK_COMPLETE;
 }
 
+/* Tables written by hand, as for some memcpy, forget a push between two calls. */
+static void mend_if_wrong(const Stepper *stepper, const Cursor *cursor, Cursor *caller)
+{
+    Cursor other = {.made_call = true};
+    if (check_caller(stepper, caller, STACK_CORRUPT) != STACK_COMPLETE &&
+        step_by_layout(stepper, cursor, cursor_layout(stepper, cursor), UNWOUND_BY_PROLOGUE,
+                       &other) == STACK_COMPLETE)
+        *caller = other;
+}
+
 StackEnd step(const Stepper *stepper, Cursor *cursor, Cursor *caller)
 {
     const FrameRules *rules = cursor->rules;
@@ -204,5 +214,7 @@ StackEnd step(const Stepper *stepper, Cursor *cursor, Cursor *caller)
     caller->unwound_by = UNWOUND_BY_CFI;
     StackEnd end =
         frame_rules_apply(rules, machine_at(stepper, &cursor->registers), &caller->registers);
+    if (end == STACK_COMPLETE && !cursor->made_call && caller->made_call)
+        mend_if_wrong(stepper, cursor, caller);
     return end == STACK_NEEDS_REGISTER ? step_with_derived_fp(stepper, cursor, caller) : end;
 }

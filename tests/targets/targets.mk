@@ -102,3 +102,8 @@ $(T)/chain-zstd: $(T)/chain-gcc-O2
 $(T)/chain-%-split: tests/targets/chain.c tests/targets/target.h
 	@mkdir -p $(@D)
 	$* $(TARGET_FLAGS) -O2 -gsplit-dwarf -c -o $@.o $< && $* -pthread -o $@ $@.o
+
+$(T)/bulk: tests/targets/bulk.cc tests/targets/target.h
+	@mkdir -p $(@D)
+	g++ $(TARGET_FLAGS) -std=c++17 -O2 -c -o $@.o $<
+	g++ -pthread -fuse-ld=lld -o $@ $$(yes $@.o | head -n 120)
