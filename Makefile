@@ -6,9 +6,9 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := glib-2.0 jansson libdw libelf zlib
+LIBRARIES := glib-2.0 jansson libdw libelf zlib ncursesw
 # -isystem keeps the libraries' headers out of our warnings.
-library_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(1)))
+library_cflags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags-only-I $(1)))
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 OWN_CFLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DSTACKSHOT_VERSION='"$(VERSION)"' -Isrc \
 	$(WARNINGS) $(call library_cflags,$(LIBRARIES))
@@ -27,6 +27,8 @@ $(BUILD)/stackshot: $(OBJECTS)
 $(BUILD)/%.o: %.c Makefile | libraries
 	@mkdir -p $(@D)
 	$(CC) $(OWN_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/src/output/html.o: $(wildcard src/output/html/*)
 
 libraries:
 	@$(PKG_CONFIG) --print-errors --exists $(LIBRARIES) || \

@@ -11,8 +11,12 @@ $(BUILD)/run-tests: $(TEST_OBJECTS) $(filter-out %/main.o,$(OBJECTS))
 
 include tests/targets/targets.mk
 
+NODE_MODULES := $(abspath $(T)/../page/node_modules)
+$(NODE_MODULES): tests/page/package.json tests/page/package-lock.json
+	mkdir -p $(@D) && cp $^ $(@D) && cd $(@D) && npm ci --silent --ignore-scripts --no-audit && touch $@
+
 .PHONY: targets bench check check-sanitized lint format
-targets: $(TARGETS)
+targets: $(TARGETS) $(NODE_MODULES)
 
 check: $(BUILD)/stackshot $(BUILD)/run-tests targets
 	STACKSHOT_TARGETS=$(abspath $(T)) $(BUILD)/run-tests
@@ -26,6 +30,7 @@ check-sanitized: targets
 
 ALL_C := $(wildcard src/*/*.c scripts/*.c tests/*.c tests/*/*.c)
 FORMATTED := $(ALL_C) $(wildcard src/*/*.h tests/*/*.h tests/*/*.cc)
+PAGE_FILES := $(wildcard src/output/html/* tests/page/*.js)
 SHELL_SCRIPTS := .ci/run $(filter-out %.c,$(wildcard scripts/*))
 TIDIED := $(ALL_C:%=$(BUILD)/lint/%.ok)
 
@@ -35,13 +40,16 @@ $(BUILD)/lint/%.ok: % .clang-tidy $(wildcard src/*/*.h tests/*/*.h)
 	@$(if $(filter src/%,$<),$(CC) $(OWN_CFLAGS) -O2 -Werror -S -o /dev/null $<)
 	@touch $@
 
-lint: $(TIDIED)
+lint: $(TIDIED) $(NODE_MODULES)
+	$(NODE_MODULES)/.bin/prettier --log-level warn --check $(PAGE_FILES)
+	NODE_PATH=$(NODE_MODULES) $(NODE_MODULES)/.bin/eslint -c tests/page/eslint.config.js $(filter %.js,$(PAGE_FILES))
 	clang-format --dry-run --Werror $(FORMATTED)
 	shellcheck $(SHELL_SCRIPTS)
 	scripts/check-layers
 	mandoc -T lint -W warning man/*.[1-8]
 
-format:
+format: $(NODE_MODULES)
+	$(NODE_MODULES)/.bin/prettier --log-level warn --write $(PAGE_FILES)
 	clang-format -i $(FORMATTED)
 
 -include $(TEST_OBJECTS:.o=.d)

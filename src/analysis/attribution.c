@@ -114,6 +114,9 @@ Site blamed_site(Attribution *attribution, const Sample *sample)
     if (!site) {
         g_autoptr(GArray) sites = own_sites(attribution, sample);
         site = sites->len ? g_memdup2(sites->data, sizeof *site) : g_new0(Site, 1);
+        /* Where there is only the runtime, what was called says more than its insides. */
+        if (site->frame && frame_is_runtime(site->frame))
+            *site = (Site){.frame = g_array_index(sites, Site, sites->len - 1).frame};
         g_hash_table_insert(attribution->blamed, (void *)sample->stack, site);
     }
     return *site;

@@ -94,8 +94,10 @@ static void report_blockage(Inquiry *inquiry, const Evidence *evidence)
     GString *text = g_string_new(NULL);
     Sighting example = append_where_time_goes(inquiry, text, evidence);
     const Wait *wait = example.span.sample->wait;
+    g_assert(wait); /* stopped threads are keyed apart */
     g_string_append_c(text, '.');
-    if (wait->holder_count > 0 && !report_find_thread(inquiry->report, wait->holders[0].pid))
+    if (wait->holder_count > 0 &&
+        !report_find_thread(inquiry->report, example.thread->part, wait->holders[0].pid))
         g_string_append_printf(text, " To see why: `stackshot -p %d`.", wait->holders[0].pid);
     Finding *finding = inquiry_add(inquiry, "blocked",
                                    wait->kind == WAIT_SLEEP ? "Sleep" : "Blocked", evidence, text);
@@ -113,7 +115,7 @@ void find_blockages(Inquiry *inquiry)
         bool is_stuck = sample->state == THREAD_DISK && inquiry_holds_up_a_thread(inquiry, part);
         if (!is_stuck && !inquiry_is_large(inquiry, part))
             continue;
-        if (!sample->wait || sample->wait->kind == WAIT_FROZEN)
+        if (sample->state == THREAD_STOPPED || sample->wait->kind == WAIT_FROZEN)
             report_standstill(inquiry, part);
         else
             report_blockage(inquiry, part);

@@ -97,6 +97,10 @@ GPtrArray *report_caveats(const Report *report)
     for (unsigned i = 0; i < notes->len; i++)
         g_ptr_array_add(caveats, g_strdup(notes->pdata[i]));
     add_torn_count(caveats, report->profile);
+    if (filter_is_set(&report->options.filter))
+        g_ptr_array_add(caveats, g_strdup(report->tallies->len
+                                              ? "Shares are of the samples that pass the filters."
+                                              : "No sample passes the filters."));
 
     uint64_t all = 0, incomplete = 0;
     for (unsigned i = 0; i < report->tallies->len; i++) {

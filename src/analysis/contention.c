@@ -47,9 +47,10 @@ static void append_loss(Inquiry *inquiry, GString *text, const Evidence *waiting
     append_phrase(text, site_phrase((Site){.frame = inquiry_usual_site(inquiry, waiting).frame}));
     g_string_append(text, ", for ");
     append_share(text, inquiry_share(inquiry, waiting));
-    g_string_append(text, ", or ");
-    append_phrase(text, duration_text(waiting->amount.ns));
-    g_string_append(text, " in all. ");
+    g_autofree char *loss = duration_text(waiting->amount.ns);
+    if (inquiry->profile->unit == UNIT_NANOSECONDS)
+        g_string_append_printf(text, ", or %s in all", loss);
+    g_string_append(text, ". ");
 }
 
 static void append_unseen_holder(GString *text, const Sighting *waiter)
@@ -88,7 +89,8 @@ static bool has_stood_still(const Profile *profile, const Sighting *waiter)
 {
     for (unsigned i = 0; i < profile->threads->len; i++) {
         const Thread *thread = profile->threads->pdata[i];
-        if (thread->pid == waiter->thread->pid && thread->still_since > waiter->span.first)
+        if (thread->part == waiter->thread->part && thread->pid == waiter->thread->pid &&
+            thread->still_since > waiter->span.first)
             return false;
     }
     return waiter->span.first + waiter->span.count == profile->snapshots->len;

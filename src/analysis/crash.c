@@ -10,7 +10,7 @@ static void report_signal(Inquiry *inquiry, const Thread *thread)
 {
     g_autoptr(Evidence) evidence = evidence_new(inquiry->profile);
     evidence_add_thread(evidence, thread);
-    const Sample *sample = thread_sample_at(thread, 0);
+    const Sample *sample = evidence_at(evidence, 0)->span.sample;
     GString *text = g_string_new(NULL);
     append_phrase(text, thread_phrase(thread, sample));
     g_string_append_printf(text, " got %s in ", inquiry->profile->fatal_signal);
@@ -39,7 +39,7 @@ static void report_lock(Inquiry *inquiry, const Evidence *waiting)
 
 void find_crash(Inquiry *inquiry)
 {
-    const Thread *thread = report_find_thread(inquiry->report, inquiry->profile->fatal_tid);
+    const Thread *thread = report_find_thread(inquiry->report, 0, inquiry->profile->fatal_tid);
     if (inquiry->profile->fatal_signal && thread)
         report_signal(inquiry, thread);
     g_autoptr(GPtrArray) locks = evidence_split(inquiry->unexplained, key_by_lock, NULL);

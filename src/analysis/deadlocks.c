@@ -62,7 +62,7 @@ static GArray *list_waiters(const Profile *profile)
     g_autoptr(GHashTable) ends = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < profile->threads->len; i++) {
         const Thread *thread = profile->threads->pdata[i];
-        void *pid = GINT_TO_POINTER(thread->pid);
+        void *pid = thread_key(thread->part, thread->pid);
         unsigned end = MAX(GPOINTER_TO_UINT(g_hash_table_lookup(ends, pid)), end_of(thread));
         g_hash_table_insert(ends, pid, GUINT_TO_POINTER(end));
     }
@@ -70,8 +70,8 @@ static GArray *list_waiters(const Profile *profile)
     for (unsigned i = 0; i < profile->threads->len; i++) {
         const Thread *thread = profile->threads->pdata[i];
         if (waits_for_good(span_at(thread, thread->spans->len - 1)->sample) &&
-            end_of(thread) ==
-                GPOINTER_TO_UINT(g_hash_table_lookup(ends, GINT_TO_POINTER(thread->pid)))) {
+            end_of(thread) == GPOINTER_TO_UINT(g_hash_table_lookup(
+                                  ends, thread_key(thread->part, thread->pid)))) {
             Node node = node_of(thread);
             g_array_append_val(nodes, node);
         }
@@ -84,12 +84,12 @@ static void link_waiters(GArray *nodes)
     g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < nodes->len; i++) {
         Node *node = &g_array_index(nodes, Node, i);
-        g_hash_table_insert(by_tid, GINT_TO_POINTER(node->thread->tid), node);
+        g_hash_table_insert(by_tid, thread_key(node->thread->part, node->thread->tid), node);
     }
     for (unsigned i = 0; i < nodes->len; i++) {
         Node *node = &g_array_index(nodes, Node, i);
-        node->next =
-            g_hash_table_lookup(by_tid, GINT_TO_POINTER(node->sample->wait->holders[0].tid));
+        node->next = g_hash_table_lookup(
+            by_tid, thread_key(node->thread->part, node->sample->wait->holders[0].tid));
     }
 }
 
@@ -220,7 +220,8 @@ static void append_bystanders(GString *text, const GPtrArray *behind)
 
 static void add_last_wait(const Inquiry *inquiry, Evidence *evidence, const Node *node)
 {
-    if (report_is_busy(inquiry->report, node->thread))
+    if (report_is_busy(inquiry->report, node->thread) &&
+        report_includes(inquiry->report, node->thread, node->sample))
         for (unsigned i = node->first_span; i < node->thread->spans->len; i++)
             evidence_add(evidence, (Sighting){node->thread, *span_at(node->thread, i)});
 }

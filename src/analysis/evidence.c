@@ -20,8 +20,7 @@ void evidence_free(Evidence *evidence)
 void evidence_add(Evidence *evidence, Sighting sighting)
 {
     g_array_append_val(evidence->sightings, sighting);
-    amount_add(&evidence->amount, (Amount){sighting.span.count,
-                                           profile_span_weight(evidence->profile, &sighting.span)});
+    amount_add(&evidence->amount, amount_of_span(evidence->profile, &sighting.span));
 }
 
 void evidence_add_thread(Evidence *evidence, const Thread *thread)
@@ -120,15 +119,37 @@ GArray *evidence_snapshots(const Evidence *evidence)
     return snapshots;
 }
 
-unsigned evidence_count_snapshots(const Evidence *evidence)
+uint64_t evidence_count_snapshots(const Evidence *evidence)
 {
     g_autoptr(GArray) snapshots = evidence_snapshots(evidence);
-    return snapshots->len;
+    uint64_t count = 0;
+    for (unsigned i = 0; i < snapshots->len; i++)
+        count += profile_span_trials(evidence->profile,
+                                     &(Span){g_array_index(snapshots, unsigned, i), 1, NULL});
+    return count;
 }
 
-Share share_with_interval(double value, unsigned snapshots)
+GArray *evidence_tally(const Evidence *evidence)
 {
-    double trials = MAX(snapshots, 1U), spread = Z_95 * Z_95 / trials;
+    GArray *tallies = g_array_new(false, true, sizeof(Tally));
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL); /* counted from 1 */
+    for (unsigned i = 0; i < evidence->sightings->len; i++) {
+        const Span *span = &evidence_at(evidence, i)->span;
+        unsigned position = GPOINTER_TO_UINT(g_hash_table_lookup(positions, span->sample));
+        if (!position) {
+            position = g_array_set_size(tallies, tallies->len + 1)->len;
+            g_hash_table_insert(positions, (void *)span->sample, GUINT_TO_POINTER(position));
+        }
+        Tally *tally = &g_array_index(tallies, Tally, position - 1);
+        tally->sample = span->sample;
+        amount_add(&tally->amount, amount_of_span(evidence->profile, span));
+    }
+    return tallies;
+}
+
+Share share_with_interval(double value, uint64_t snapshots)
+{
+    double trials = (double)MAX(snapshots, 1U), spread = Z_95 * Z_95 / trials;
     value = CLAMP(value, 0, 1);
     double centre = (value + spread / 2) / (1 + spread);
     double half = Z_95 * sqrt((value * (1 - value) + spread / 4) / trials) / (1 + spread);

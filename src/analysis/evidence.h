@@ -43,7 +43,10 @@ Evidence *evidence_largest(const Evidence *evidence, KeyFunction key_of, void *d
 
 /* Returns a new array of the snapshots (unsigned) that have any of it, ascending. */
 GArray *evidence_snapshots(const Evidence *evidence);
-unsigned evidence_count_snapshots(const Evidence *evidence);
+uint64_t evidence_count_snapshots(const Evidence *evidence);
+
+/* Returns a new array with a Tally for each distinct sample. */
+GArray *evidence_tally(const Evidence *evidence);
 
 typedef struct {
     double value, low, high;
@@ -53,4 +56,4 @@ typedef struct {
  * A fraction with its 95% Wilson interval. The threads of a snapshot are not independent, so each
  * snapshot counts as one trial, which errs on the wide side.
  */
-Share share_with_interval(double value, unsigned snapshots);
+Share share_with_interval(double value, uint64_t snapshots);

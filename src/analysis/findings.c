@@ -37,7 +37,8 @@ GPtrArray *report_findings(const Report *report)
         .findings = g_ptr_array_new_with_free_func(finding_free),
     };
     for (unsigned i = 0; i < report->busy->len; i++)
-        evidence_add_thread(inquiry.unexplained, report->busy->pdata[i]);
+        report_add_evidence(report, inquiry.unexplained, report->busy->pdata[i]);
+    inquiry.trials = evidence_count_snapshots(inquiry.unexplained);
     inquiry.whole = inquiry.unexplained->amount;
     find_deadlocks(&inquiry);
     if (report->profile->origin == ORIGIN_CORE)

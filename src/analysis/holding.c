@@ -4,12 +4,12 @@
 #include "analysis/words.h"
 
 /* Of a process with several threads, the one that is held up in the same way, or else the first. */
-static const Thread *thread_of(const Inquiry *inquiry, const Holder *holder, const Wait *wait,
-                               unsigned snapshot)
+static const Thread *thread_of(const Inquiry *inquiry, unsigned part, const Holder *holder,
+                               const Wait *wait, unsigned snapshot)
 {
     const GPtrArray *threads = inquiry->report->busy;
     const Thread *main =
-        report_find_thread(inquiry->report, holder->tid ? holder->tid : holder->pid);
+        report_find_thread(inquiry->report, part, holder->tid ? holder->tid : holder->pid);
     if (holder->tid || wait_kind_is_lock(wait->kind))
         return holder->tid ? main : NULL;
     for (unsigned i = 0; main && i < threads->len; i++) {
@@ -30,7 +30,8 @@ Sighting holder_of(const Inquiry *inquiry, const Sighting *waiter, unsigned snap
     for (unsigned i = 0; wait && i < wait->holder_count; i++) {
         if (wait->flow != FLOW_NONE && wait->holders[i].pid == waiter->thread->pid)
             continue;
-        const Thread *thread = thread_of(inquiry, &wait->holders[i], wait, snapshot);
+        const Thread *thread =
+            thread_of(inquiry, waiter->thread->part, &wait->holders[i], wait, snapshot);
         const Sample *sample = thread ? thread_sample_at(thread, snapshot) : NULL;
         /* A shell keeps a pipe or a locked file open while a child of its own does the work. */
         bool is_shell = sample && sample->wait && sample->wait->kind == WAIT_CHILD;

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     Inquiry *inquiry;
     Evidence *running;
-    unsigned running_snapshots;
+    uint64_t running_snapshots;
     GPtrArray *places;
     GHashTable *by_key, *lines, *functions; /* Place; the last two by Frame */
     const Place *subject;                   /* of the finding that is being written */

@@ -54,7 +54,8 @@ static void find_own_lock(Inquiry *inquiry)
     const Sample *sample = evidence_longest(waiting)->span.sample;
     GString *text = g_string_new(NULL);
     append_share(text, inquiry_share(inquiry, waiting));
-    g_string_append_printf(text, " goes to a wait in %s under ", sample->syscall);
+    g_string_append_printf(text, " goes to a wait in %s under ",
+                           sample->syscall ? sample->syscall : "the kernel");
     append_phrase(text, lock_functions_of(sample, inquiry));
     g_string_append(text, ". By that name it may be for a lock of the program's own making, whose "
                           "holder only the program can tell.");
@@ -141,7 +142,7 @@ static bool has_deadlock(const Inquiry *inquiry)
 void suggest_next_step(Inquiry *inquiry)
 {
     const Profile *profile = inquiry->profile;
-    unsigned count = profile->snapshots->len;
+    unsigned count = (unsigned)MIN(inquiry->trials, G_MAXUINT);
     if (has_deadlock(inquiry) || (inquiry->findings->len > 0 && count >= ENOUGH_SNAPSHOTS))
         return;
     g_autoptr(Evidence) none = evidence_new(profile);
@@ -156,6 +157,8 @@ void suggest_next_step(Inquiry *inquiry)
                     plural(count));
     if (profile->origin == ORIGIN_LAUNCHED)
         g_string_append(text, "Take more with `stackshot run -r 1000`, or give it more work.");
+    else if (profile->origin == ORIGIN_FOLDED || filter_is_set(&inquiry->report->options.filter))
+        g_string_append(text, "Take more, or filter out less.");
     else
         g_string_append_printf(text, "Take more with `stackshot -p %d -d 10`.", profile->pid);
     inquiry_add(inquiry, "few_samples", "Too few samples", none, text);

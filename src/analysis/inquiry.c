@@ -8,8 +8,7 @@
 
 Share inquiry_share(const Inquiry *inquiry, const Evidence *evidence)
 {
-    return share_with_interval(amount_share(evidence->amount, inquiry->whole),
-                               inquiry->profile->snapshots->len);
+    return share_with_interval(amount_share(evidence->amount, inquiry->whole), inquiry->trials);
 }
 
 bool inquiry_is_large(const Inquiry *inquiry, const Evidence *evidence)

@@ -9,6 +9,7 @@ typedef struct {
     Attribution *attribution;
     Evidence *unexplained; /* what the threads that are not idle did, and no finding has claimed */
     Amount whole;          /* all that they did */
+    uint64_t trials;       /* the snapshots that have any of that */
     GPtrArray *findings;
 } Inquiry;
 

@@ -25,7 +25,7 @@ static GHashTable *list_holders(const Profile *profile)
                 continue;
             for (unsigned i = 0; i < wait->holder_count; i++)
                 if (wait->flow == FLOW_NONE || wait->holders[i].pid != thread->pid)
-                    g_hash_table_add(tids, GINT_TO_POINTER(wait->holders[i].tid));
+                    g_hash_table_add(tids, thread_key(thread->part, wait->holders[i].tid));
         }
     }
     return tids;
@@ -36,28 +36,43 @@ static int by_id(const void *left, const void *right, void *data)
 {
     const Thread *a = *(void *const *)left, *b = *(void *const *)right;
     pid_t first = ((const Profile *)data)->fatal_tid;
-    if (a->tid == first || b->tid == first)
+    if (a->part != b->part)
+        return a->part > b->part ? 1 : -1;
+    if (first && (a->tid == first || b->tid == first))
         return (b->tid == first) - (a->tid == first);
     return a->pid != b->pid ? (a->pid > b->pid) - (a->pid < b->pid)
                             : (a->tid > b->tid) - (a->tid < b->tid);
 }
 
+static bool has_included_sample(const Report *report, const Thread *thread)
+{
+    for (unsigned i = 0; i < thread->spans->len; i++)
+        if (report_includes(report, thread, g_array_index(thread->spans, Span, i).sample))
+            return true;
+    return false;
+}
+
 static void split_threads(Report *report)
 {
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
-    g_ptr_array_extend(threads, report->profile->threads, NULL, NULL);
+    for (unsigned i = 0; i < report->profile->threads->len; i++) {
+        Thread *thread = report->profile->threads->pdata[i];
+        g_hash_table_insert(report->by_tid, thread_key(thread->part, thread->tid), thread);
+        if (has_included_sample(report, thread))
+            g_ptr_array_add(threads, thread);
+    }
     g_ptr_array_sort_with_data(threads, by_id, (void *)report->profile);
     g_autoptr(GHashTable) holders = list_holders(report->profile);
     for (unsigned i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
-        g_hash_table_insert(report->by_tid, GINT_TO_POINTER(thread->tid), thread);
-        if (!is_idle(thread) || thread->tid == report->profile->fatal_tid ||
-            g_hash_table_contains(holders, GINT_TO_POINTER(thread->tid)))
+        if (!is_idle(thread) ||
+            (report->profile->fatal_signal && thread->tid == report->profile->fatal_tid) ||
+            g_hash_table_contains(holders, thread_key(thread->part, thread->tid)))
             g_hash_table_add(report->busy_set, thread);
     }
     report->all_idle = threads->len > 0 && g_hash_table_size(report->busy_set) == 0;
 
-    pid_t last_pid = 0;
+    const void *last_process = NULL;
     for (unsigned i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
         bool is_busy = report_is_busy(report, thread);
@@ -65,19 +80,25 @@ static void split_threads(Report *report)
             g_ptr_array_add(report->busy, thread);
         g_ptr_array_add(is_busy || report->options.all_threads ? report->active : report->idle,
                         thread);
-        report->process_count += thread->pid != last_pid;
-        last_pid = thread->pid;
+        report->process_count += thread_key(thread->part, thread->pid) != last_process;
+        last_process = thread_key(thread->part, thread->pid);
     }
 }
 
 /* Selection sampling: every subset is as likely as any other. */
-static void draw_snapshots(Report *report)
+static void draw_snapshots(Report *report, const Evidence *counted)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(report->options.seed);
-    unsigned total = report->profile->snapshots->len;
-    for (unsigned index = 0; index < total; index++)
-        if (g_rand_double(random) * (total - index) < report->options.show - report->shown->len)
-            g_array_append_val(report->shown, index);
+    const Profile *profile = report->profile;
+    g_autoptr(GRand) random = g_rand_new_with_seed(profile->seed);
+    g_autoptr(GArray) candidates =
+        filter_is_set(&report->options.filter) ? evidence_snapshots(counted) : NULL;
+    unsigned total = profile->origin == ORIGIN_FOLDED ? 0
+                     : candidates                     ? candidates->len
+                                                      : profile->snapshots->len;
+    for (unsigned i = 0; i < total; i++)
+        if (g_rand_double(random) * (total - i) < report->options.show - report->shown->len)
+            g_array_append_vals(report->shown,
+                                candidates ? &g_array_index(candidates, unsigned, i) : &i, 1);
 }
 
 Report *report_new(const Profile *profile, ReportOptions options)
@@ -93,10 +114,15 @@ Report *report_new(const Profile *profile, ReportOptions options)
         .attribution = attribution_new(options.library),
         .by_tid = g_hash_table_new(NULL, NULL),
         .busy_set = g_hash_table_new(NULL, NULL),
+        .passes = g_hash_table_new(NULL, NULL),
     };
     split_threads(report);
-    draw_snapshots(report);
-    report->tallies = tally_threads(profile, report->active);
+    g_autoptr(Evidence) counted = evidence_new(profile);
+    for (unsigned i = 0; i < report->active->len; i++)
+        report_add_evidence(report, counted, report->active->pdata[i]);
+    draw_snapshots(report, counted);
+    report->tallies = evidence_tally(counted);
+    report->trials = evidence_count_snapshots(counted);
     return report;
 }
 
@@ -110,12 +136,41 @@ void report_free(Report *report)
     attribution_free(report->attribution);
     g_hash_table_unref(report->by_tid);
     g_hash_table_unref(report->busy_set);
+    g_hash_table_unref(report->passes);
     g_free(report);
 }
 
-const Thread *report_find_thread(const Report *report, pid_t tid)
+bool report_includes(const Report *report, const Thread *thread, const Sample *sample)
 {
-    return g_hash_table_lookup(report->by_tid, GINT_TO_POINTER(tid));
+    const Filter *filter = &report->options.filter;
+    void *passes;
+    if (!filter_is_set(filter))
+        return true;
+    if (!g_hash_table_lookup_extended(report->passes, sample, NULL, &passes)) {
+        passes = GINT_TO_POINTER(filter_passes_sample(filter, sample));
+        g_hash_table_insert(report->passes, (void *)sample, passes);
+    }
+    return passes && filter_passes_thread(filter, thread);
+}
+
+const Sample *report_sample_at(const Report *report, const Thread *thread, unsigned snapshot)
+{
+    const Sample *sample = thread_sample_at(thread, snapshot);
+    return sample && report_includes(report, thread, sample) ? sample : NULL;
+}
+
+void report_add_evidence(const Report *report, Evidence *evidence, const Thread *thread)
+{
+    for (unsigned i = 0; i < thread->spans->len; i++) {
+        Span span = g_array_index(thread->spans, Span, i);
+        if (report_includes(report, thread, span.sample))
+            evidence_add(evidence, (Sighting){thread, span});
+    }
+}
+
+const Thread *report_find_thread(const Report *report, unsigned part, pid_t tid)
+{
+    return g_hash_table_lookup(report->by_tid, thread_key(part, tid));
 }
 
 bool report_is_busy(const Report *report, const Thread *thread)

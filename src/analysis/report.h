@@ -2,7 +2,8 @@
 #pragma once
 
 #include "analysis/attribution.h"
-#include "analysis/tally.h"
+#include "analysis/evidence.h"
+#include "analysis/filter.h"
 
 typedef enum {
     BY_DEFAULT,
@@ -15,9 +16,10 @@ typedef enum {
 typedef struct {
     unsigned show;    /* how many snapshots to print */
     bool all_threads; /* print and count idle threads too */
-    bool arguments;   /* print them, and so each thread on its own */
-    uint32_t seed;    /* for drawing the snapshots to print */
-    GRegex *library;  /* what else is not the user's own code; or NULL */
+
+    Filter filter;
+
+    GRegex *library; /* what else is not the user's own code; or NULL */
     /* Views that take the place of the call summary. */
     Breakdown by;
     bool tree;
@@ -33,9 +35,10 @@ typedef struct {
     GPtrArray *busy;   /* Thread: those that would be active without --all-threads */
     bool all_idle;     /* every thread is idle, and so counts as active */
     GArray *tallies;   /* Tally, of the active threads */
+    uint64_t trials;   /* the snapshots that those are from */
     unsigned process_count;
     Attribution *attribution;
-    GHashTable *by_tid, *busy_set; /* private */
+    GHashTable *by_tid, *busy_set, *passes; /* private */
 } Report;
 
 /* `profile` must outlive the result. */
@@ -43,8 +46,15 @@ Report *report_new(const Profile *profile, ReportOptions options);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
-/* The last thread to have had this ID; NULL if none did. */
-const Thread *report_find_thread(const Report *report, pid_t tid);
+/* Whether the filter lets it through. */
+bool report_includes(const Report *report, const Thread *thread, const Sample *sample);
+/* What the thread was doing in a snapshot; NULL if it was not there, or is filtered out. */
+const Sample *report_sample_at(const Report *report, const Thread *thread, unsigned snapshot);
+/* Adds all that the thread did which is not filtered out. */
+void report_add_evidence(const Report *report, Evidence *evidence, const Thread *thread);
+
+/* The last thread to have had this ID in that part of the profile; NULL if none did. */
+const Thread *report_find_thread(const Report *report, unsigned part, pid_t tid);
 /* Whether the thread is in `busy`. */
 bool report_is_busy(const Report *report, const Thread *thread);
 

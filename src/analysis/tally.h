@@ -14,8 +14,11 @@ typedef struct {
     Amount amount;
 } Tally;
 
-/* Returns a new array with a Tally for each distinct sample of `threads`. */
-GArray *tally_threads(const Profile *profile, const GPtrArray *threads);
+static inline Amount amount_of_span(const Profile *profile, const Span *span)
+{
+    return (Amount){(uint64_t)profile_span_count(profile, span),
+                    profile_span_weight(profile, span)};
+}
 
 static inline void amount_add(Amount *sum, Amount amount)
 {

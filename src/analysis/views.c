@@ -1,5 +1,5 @@
 #include "analysis/essential.h"
-#include "analysis/evidence.h"
+#include "analysis/inquiry.h"
 #include "analysis/phrases.h"
 #include "analysis/view_rows.h"
 #include "analysis/words.h"
@@ -75,13 +75,9 @@ static View *view_by_thread(const Report *report)
         const Thread *thread = report->active->pdata[t];
         ViewRow *row = view_row(view, g_strdup_printf("%u", t));
         g_autoptr(Evidence) life = evidence_new(report->profile);
-        evidence_add_thread(life, thread);
-        for (unsigned s = 0; s < thread->spans->len; s++) {
-            const Span *span = &g_array_index(thread->spans, Span, s);
-            if (span->sample->state == THREAD_RUNNING)
-                amount_add(&row->running,
-                           (Amount){span->count, profile_span_weight(report->profile, span)});
-        }
+        report_add_evidence(report, life, thread);
+        g_autoptr(Evidence) running = evidence_largest(life, key_if_running, NULL);
+        row->running = running->amount;
         row->total = row->self = life->amount;
         g_autoptr(Evidence) usual = evidence_largest(life, key_by_site, report->attribution);
         const Sample *sample = evidence_longest(usual)->span.sample;

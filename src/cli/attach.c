@@ -2,8 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/outputs.h"
-#include "cli/signals.h"
+#include "cli/session.h"
 #include "cli/terminal.h"
 #include "target/error.h"
 
@@ -27,9 +26,6 @@ static bool check_profile(Profile *profile, GError **error)
                     profile->pid);
         return false;
     }
-    if (profile->target_ended)
-        profile_add_note(profile, "The process ended after %.2f s, and sampling with it.",
-                         (double)profile->duration_ns / NS_PER_SECOND);
     return true;
 }
 
@@ -37,26 +33,22 @@ static bool check_profile(Profile *profile, GError **error)
 static bool sample_and_report(const Options *options, Target *target, Outputs *outputs,
                               GError **error)
 {
-    g_auto(Signals) signals;
-    signals_take_over(&signals);
-    SamplerOptions sampling = {options->plan,
-                               options->stop_mode,
-                               &options->symbols,
-                               signals.fd,
-                               progress_is_wanted() ? show_progress : NULL,
-                               (void *)options};
-    g_autoptr(Sampler) sampler = sampler_new(target, &sampling);
+    g_auto(Session) session;
+    session_init(&session, options, outputs);
+    if (progress_is_wanted() && !options->on_demand) {
+        session.sampling.on_progress = show_progress;
+        session.sampling.data = (void *)options;
+    }
+    g_autoptr(Sampler) sampler = sampler_new(target, &session.sampling);
     bool sampled = sampler_run(sampler, error);
-    signals_forget(&signals);
+    signals_forget(&session.signals);
     if (!debuginfod_is_wanted())
-        signals_give_back(&signals);
+        signals_give_back(&session.signals);
     progress_show("Reading symbols");
-    FetchOptions fetch = {options->fetch_timeout_ns, signals.fd, progress_show_fetch};
-    g_autoptr(Profile) profile = sampled ? sampler_finish(sampler, &fetch) : NULL;
-    signals_give_back(&signals);
+    g_autoptr(Profile) profile = sampled ? sampler_finish(sampler, &session.fetch) : NULL;
+    signals_give_back(&session.signals);
     progress_clear();
-    return profile && check_profile(profile, error) &&
-           outputs_write(outputs, profile, options->report);
+    return profile && check_profile(profile, error) && outputs_write(outputs, profile);
 }
 
 int command_attach(const Options *options)

@@ -15,5 +15,8 @@ enum {
 int command_attach(const Options *options);
 int command_run(const Options *options);
 int command_core(const Options *options);
+int command_report(const Options *options);
+int command_diff(const Options *options);
+int command_top(const Options *options);
 int command_help(void);
 int command_version(void);

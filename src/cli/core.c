@@ -10,7 +10,7 @@
 static Profile *read_core(const Options *options, GError **error)
 {
     g_auto(Signals) signals;
-    signals_take_over(&signals);
+    signals_take_over(&signals, true);
     if (!debuginfod_is_wanted())
         signals_give_back(&signals);
     FetchOptions fetch = {options->fetch_timeout_ns, signals.fd, progress_show_fetch};
@@ -25,7 +25,7 @@ int command_core(const Options *options)
     g_autoptr(GError) error = NULL;
     g_autoptr(Outputs) outputs = outputs_open(options, stdout, &error);
     g_autoptr(Profile) profile = outputs ? read_core(options, &error) : NULL;
-    if (profile && outputs_write(outputs, profile, options->report))
+    if (profile && outputs_write(outputs, profile))
         return EXIT_SUCCESS;
     if (error)
         print_error(error);

@@ -27,12 +27,15 @@ int main(int argc, char **argv)
     if (options.wants_help || options.wants_version)
         return options.wants_help ? command_help() : command_version();
     switch (options.command) {
-    case COMMAND_RUN:
-        return command_run(&options);
     case COMMAND_CORE:
         return command_core(&options);
-    case COMMAND_ATTACH:
-        break;
+    case COMMAND_REPORT:
+        return command_report(&options);
+    case COMMAND_DIFF:
+        return command_diff(&options);
+    case COMMAND_TOP:
+        return command_top(&options);
+    default:
+        return options.program ? command_run(&options) : command_attach(&options);
     }
-    return command_attach(&options);
 }

@@ -128,6 +128,62 @@ static bool parse_source_map(Options *options, const char *text, GError **error)
     return true;
 }
 
+static bool parse_tids(Options *options, const char *text, GError **error)
+{
+    Filter *filter = &options->report.filter;
+    if (!filter->tids)
+        filter->tids = g_array_new(false, false, sizeof(unsigned));
+    unsigned count_before = filter->tids->len, tid;
+    g_auto(GStrv) words = g_strsplit_set(text, ", \n", -1);
+    for (char **word = words; *word; word++) {
+        if (!**word)
+            continue;
+        if (!parse_count("--tid", *word, 1, HIGHEST_PID, &tid, error))
+            return false;
+        g_array_append_val(filter->tids, tid);
+    }
+    return filter->tids->len > count_before ||
+           usage_error(error, "--tid needs thread IDs, as in 4315,4316");
+}
+
+static bool add_thread_glob(Options *options, const char *text, GError **error)
+{
+    Filter *filter = &options->report.filter;
+    if (!filter->thread_globs)
+        filter->thread_globs = g_ptr_array_new();
+    g_ptr_array_add(filter->thread_globs, (void *)text);
+    return g_utf8_validate(text, -1, NULL) ||
+           usage_error(error, "--thread needs a name in UTF-8, or ? in place of a character");
+}
+
+static bool parse_state(Options *options, const char *text, GError **error)
+{
+    options->report.filter.state = g_str_equal(text, "running") ? ONLY_RUNNING : ONLY_WAITING;
+    return g_str_equal(text, "running") || g_str_equal(text, "waiting") ||
+           usage_error(error, "--state needs 'running' or 'waiting', not '%s'", text);
+}
+
+static bool parse_from(Options *options, const char *text, GError **error)
+{
+    return g_str_equal(text, "0") || g_str_equal(text, "0s") ||
+           parse_duration("--from", text, &options->report.filter.from_ns, error);
+}
+
+static bool parse_to(Options *options, const char *text, GError **error)
+{
+    return parse_duration("--to", text, &options->report.filter.to_ns, error);
+}
+
+static bool parse_focus(Options *options, const char *text, GError **error)
+{
+    return parse_regex("--focus", text, &options->report.filter.focus, error);
+}
+
+static bool parse_ignore(Options *options, const char *text, GError **error)
+{
+    return parse_regex("--ignore", text, &options->report.filter.ignore, error);
+}
+
 static bool add_output(Options *options, const char *text, GError **error G_GNUC_UNUSED)
 {
     g_ptr_array_add(options->outputs, (void *)text);
@@ -137,9 +193,14 @@ static bool add_output(Options *options, const char *text, GError **error G_GNUC
 #define ATTACH (1U << COMMAND_ATTACH)
 #define RUN (1U << COMMAND_RUN)
 #define CORE (1U << COMMAND_CORE)
-#define SAMPLING (ATTACH | RUN)
-#define UNWINDING (SAMPLING | CORE)
-#define REPORTING (ATTACH | RUN | CORE)
+#define RECORD (1U << COMMAND_RECORD)
+#define REPORT (1U << COMMAND_REPORT)
+#define DIFF (1U << COMMAND_DIFF)
+#define TOP (1U << COMMAND_TOP)
+#define SAMPLING (ATTACH | RUN | RECORD)
+#define UNWINDING (SAMPLING | CORE | TOP)
+#define REPORTING (SAMPLING | CORE | REPORT)
+#define FILTERING (REPORTING | DIFF | TOP)
 #define ALL G_MAXUINT
 
 #define FLAG(member) .flag = offsetof(Options, member)
@@ -147,27 +208,35 @@ static bool add_output(Options *options, const char *text, GError **error G_GNUC
 #define PARSED(function) .takes_value = true, .apply = (function)
 
 const OptionRule option_rules[] = {
-    {"pid", 'p', ATTACH, PARSED(parse_pid)},
+    {"pid", 'p', ATTACH | RECORD | TOP, PARSED(parse_pid)},
     {"samples", 'n', SAMPLING, PARSED(parse_samples)},
-    {"rate", 'r', SAMPLING, PARSED(parse_interval)},
+    {"rate", 'r', SAMPLING | TOP, PARSED(parse_interval)},
     {"duration", 'd', SAMPLING, PARSED(parse_length)},
-    {"stop", 0, SAMPLING, PARSED(parse_stop)},
-    {"children", 0, SAMPLING, FLAG(children)},
-    {"no-children", 0, SAMPLING, FLAG(children), .clears = true},
+    {"stop", 0, SAMPLING | TOP, PARSED(parse_stop)},
+    {"children", 0, SAMPLING | TOP, FLAG(children)},
+    {"no-children", 0, SAMPLING | TOP, FLAG(no_children)},
+    {"on-demand", 0, SAMPLING, FLAG(on_demand)},
     {"exe", 0, CORE, TEXT(core.program)},
     {"sysroot", 0, CORE, TEXT(core.sysroot)},
-    {"args", 0, UNWINDING, FLAG(symbols.with_arguments)},
+    {"args", 0, SAMPLING | CORE, FLAG(symbols.with_arguments)},
     {"debug-dir", 0, UNWINDING, PARSED(parse_debug_directory)},
     {"source-map", 0, UNWINDING, PARSED(parse_source_map)},
     {"fetch-timeout", 0, UNWINDING, PARSED(parse_fetch_timeout)},
     {"show", 0, REPORTING, PARSED(parse_show)},
-    {"all-threads", 'a', REPORTING, FLAG(report.all_threads)},
-    {"library", 0, REPORTING, PARSED(parse_library)},
+    {"all-threads", 'a', FILTERING, FLAG(report.all_threads)},
+    {"library", 0, REPORTING | TOP, PARSED(parse_library)},
     {"by", 0, REPORTING, PARSED(parse_by)},
     {"tree", 0, REPORTING, FLAG(report.tree)},
     {"callers", 0, REPORTING, PARSED(parse_callers)},
-    {"output", 'o', REPORTING, PARSED(add_output)},
-    {"format", 'f', REPORTING, PARSED(parse_format)},
+    {"tid", 0, FILTERING, PARSED(parse_tids)},
+    {"thread", 0, FILTERING, PARSED(add_thread_glob)},
+    {"state", 0, FILTERING, PARSED(parse_state)},
+    {"from", 0, REPORTING | DIFF, PARSED(parse_from)},
+    {"to", 0, REPORTING | DIFF, PARSED(parse_to)},
+    {"focus", 0, FILTERING, PARSED(parse_focus)},
+    {"ignore", 0, FILTERING, PARSED(parse_ignore)},
+    {"output", 'o', FILTERING, PARSED(add_output)},
+    {"format", 'f', REPORTING | DIFF, PARSED(parse_format)},
     {"help", 'h', ALL, FLAG(wants_help)},
     {"version", 'V', ALL, FLAG(wants_version)},
     {0},

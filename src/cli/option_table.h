@@ -11,7 +11,6 @@ typedef struct {
     /* One of these: a function, or the offset in Options of a string or of a bool. */
     bool (*apply)(Options *options, const char *value, GError **error);
     size_t text, flag;
-    bool clears; /* the bool */
 } OptionRule;
 
 /* Up to one with no name. */

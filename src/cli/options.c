@@ -15,6 +15,7 @@ enum {
 #define DEFAULT_FETCH_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define SLOW_INTERVAL_NS (NS_PER_SECOND / 10)
 #define FAST_INTERVAL_NS (NS_PER_SECOND / 100)
+#define TOP_INTERVAL_NS (NS_PER_SECOND / 20)
 /* `run -n N` must find N snapshots even in a short run. */
 #define KEEP_INTERVAL_NS (NS_PER_SECOND / 1000)
 
@@ -22,9 +23,10 @@ static const struct {
     const char *name;
     bool may_launch; /* so options end at the program, whose own are not ours */
 } commands[] = {
-    [COMMAND_ATTACH] = {"-p PID", false},
-    [COMMAND_RUN] = {"run", true},
-    [COMMAND_CORE] = {"core", false},
+    [COMMAND_ATTACH] = {"-p PID", false}, [COMMAND_RUN] = {"run", true},
+    [COMMAND_CORE] = {"core", false},     [COMMAND_RECORD] = {"record", true},
+    [COMMAND_REPORT] = {"report", false}, [COMMAND_DIFF] = {"diff", false},
+    [COMMAND_TOP] = {"top", false},
 };
 
 static Command command_named(const char *word)
@@ -91,6 +93,18 @@ static bool take_operands(Options *options, char **operands, GError **error)
                usage_error(
                    error,
                    "core needs one core file\nFor example: stackshot core ./core --exe ./app");
+    case COMMAND_RECORD:
+        options->program = operands[0] ? operands : NULL;
+        return !options->pid != !operands[0] ||
+               usage_error(error, "record needs either a process or a program\nTry: stackshot "
+                                  "record -p PID, or: stackshot record -- PROGRAM");
+    case COMMAND_REPORT:
+        options->files = operands;
+        return true;
+    case COMMAND_DIFF:
+        options->files = operands;
+        return g_strv_length(operands) == 2 ||
+               usage_error(error, "diff needs two files\nTry: stackshot diff BEFORE AFTER");
     default:
         return check_attach_operands(options, operands, error);
     }
@@ -121,7 +135,7 @@ static bool apply_option(Options *options, int code, const char *value, GError *
     if (rule->takes_value)
         G_STRUCT_MEMBER(const char *, options, rule->text) = value;
     else
-        G_STRUCT_MEMBER(bool, options, rule->flag) = !rule->clears;
+        G_STRUCT_MEMBER(bool, options, rule->flag) = true;
     return true;
 }
 
@@ -148,28 +162,49 @@ static bool read_options(Options *options, int argc, char **argv, GError **error
     return true;
 }
 
+/* Fills in the defaults that depend on other options. */
+static bool complete(Options *options, GError **error)
+{
+    Plan *plan = &options->plan;
+    const Filter *filter = &options->report.filter;
+    options->children = !options->no_children && (options->children || options->program);
+    if (filter->to_ns && filter->to_ns < filter->from_ns)
+        return usage_error(error, "--to is before --from\nBoth count from the start of sampling.");
+    if (options->on_demand)
+        return (!plan->interval_ns && !plan->duration_ns) ||
+               usage_error(error, "--on-demand takes no --rate or --duration\nSend SIGUSR1 for "
+                                  "each snapshot, and end it with Ctrl-C.");
+    if (options->command == COMMAND_TOP && !plan->interval_ns)
+        plan->interval_ns = TOP_INTERVAL_NS;
+    if (options->command == COMMAND_RECORD && !plan->interval_ns && !plan->samples)
+        plan->interval_ns = FAST_INTERVAL_NS;
+    return complete_plan(plan, options->program != NULL, error);
+}
+
 bool options_parse(Options *options, int argc, char **argv, GError **error)
 {
     Command command = command_named(argc > 1 ? argv[1] : NULL);
     *options = (Options){
         .command = command,
-        .children = command == COMMAND_RUN,
         .fetch_timeout_ns = DEFAULT_FETCH_TIMEOUT_NS,
-        .report = {.show = DEFAULT_SHOW, .seed = g_random_int()},
+        .report = {.show = DEFAULT_SHOW},
         .outputs = g_ptr_array_new(),
     };
     argc -= command != COMMAND_ATTACH;
     argv += command != COMMAND_ATTACH;
     if (!read_options(options, argc, argv, error))
         return false;
-    options->report.arguments = options->symbols.with_arguments;
     return options->wants_help || options->wants_version ||
-           (take_operands(options, argv + optind, error) &&
-            complete_plan(&options->plan, command == COMMAND_RUN, error));
+           (take_operands(options, argv + optind, error) && complete(options, error));
 }
 
 void options_clear(Options *options)
 {
+    Filter *filter = &options->report.filter;
+    g_clear_pointer(&filter->tids, g_array_unref);
+    g_clear_pointer(&filter->thread_globs, g_ptr_array_unref);
+    g_clear_pointer(&filter->focus, g_regex_unref);
+    g_clear_pointer(&filter->ignore, g_regex_unref);
     g_clear_pointer(&options->report.library, g_regex_unref);
     g_clear_pointer(&options->symbols.debug_directories, g_ptr_array_unref);
     g_clear_pointer(&options->symbols.source_map, g_array_unref);

@@ -5,20 +5,27 @@
 #include "sampler/sampler.h"
 #include "target/core.h"
 
+#define DEFAULT_RECORDING "stackshot.shot"
+
 typedef enum {
     COMMAND_ATTACH,
     COMMAND_RUN,
     COMMAND_CORE,
+    COMMAND_RECORD,
+    COMMAND_REPORT,
+    COMMAND_DIFF,
+    COMMAND_TOP,
 } Command;
 
 typedef struct {
     Command command;
     bool wants_help, wants_version;
     pid_t pid;
-    char **program; /* for COMMAND_RUN; points into argv */
+    char **program; /* to launch, or NULL; like `files`, it points into argv */
+    char **files;   /* to read */
     Plan plan;
     StopMode stop_mode;
-    bool children;
+    bool children, no_children, on_demand;
     CoreRequest core;
     SymbolOptions symbols;
     int64_t fetch_timeout_ns;

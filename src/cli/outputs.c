@@ -1,88 +1,67 @@
 #include "cli/outputs.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include "analysis/words.h"
+#include "cli/output_file.h"
 #include "cli/terminal.h"
 
-typedef struct {
-    const char *path; /* NULL for a standard stream */
-    const Format *format;
-    FILE *file;
-    bool is_unused_new_file;
-} Output;
-
 struct Outputs {
-    GArray *list;
+    const Options *options;
+    GArray *list; /* OutputFile */
 };
 
-static void set_write_error(GError **error, const char *name, int code)
+static OutputFile *output_at(const Outputs *outputs, unsigned index)
 {
-    const char *remedy = "Give another file with -o.";
-    if (code == ENOENT)
-        remedy = "Create its directory, or give another file with -o.";
-    else if (code == ENOSPC || code == EDQUOT)
-        remedy = "Free some space, or give a file on another disk with -o.";
-    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(code), "cannot write to %s: %s\n%s",
-                name, g_strerror(code), remedy);
+    return &g_array_index(outputs->list, OutputFile, index);
 }
 
-/* Returns a descriptor, or -1. A standard stream gets a copy, so that even stderr is buffered. */
-static int open_descriptor(Output *output, FILE *stream)
+static const Format *choose_format(const Options *options, const char *path)
 {
-    if (!output->path)
-        return fcntl(fileno(stream), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    int fd = open(output->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    output->is_unused_new_file = fd >= 0;
-    if (fd < 0 && errno == EEXIST)
-        fd = open(output->path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
-    return fd;
+    const Format *format = options->format ? options->format : path ? format_for_path(path) : NULL;
+    return format ? format : options->command == COMMAND_RECORD ? &recording_format : &text_format;
 }
 
-static const char *name_of(const Output *output)
+static bool is_input(const Options *options, const OutputFile *output)
 {
-    return output->path ? output->path : "the standard stream";
+    for (char **path = options->files; path && *path; path++)
+        if (output_file_is(output, *path))
+            return true;
+    return (options->core.path && output_file_is(output, options->core.path)) ||
+           (options->core.program && output_file_is(output, options->core.program));
 }
 
-static bool add_output(Outputs *outputs, const Options *options, const char *path, FILE *stream,
-                       GError **error)
+static bool add_output(Outputs *outputs, const char *path, FILE *stream, GError **error)
 {
-    Output output = {.path = path, .format = options->format};
-    if (!output.format)
-        output.format = path ? format_for_path(path) : &text_format;
-    int fd = open_descriptor(&output, stream);
-    output.file = fd < 0 ? NULL : fdopen(fd, "w");
-    if (!output.file) {
-        set_write_error(error, name_of(&output), errno);
-        if (fd >= 0)
-            close(fd);
+    const Options *options = outputs->options;
+    g_array_append_vals(outputs->list,
+                        &(OutputFile){.path = path, .format = choose_format(options, path)}, 1);
+    OutputFile *output = output_at(outputs, outputs->list->len - 1);
+    if (options->command == COMMAND_DIFF && !output->format->write_difference) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    "a difference has no %s format\nAsk for text or json.", output->format->name);
         return false;
     }
-    g_array_append_val(outputs->list, output);
-    return true;
-}
-
-static void output_clear(void *data)
-{
-    Output *output = data;
-    if (output->file)
-        fclose(output->file);
-    if (output->is_unused_new_file)
-        unlink(output->path);
+    if (!output_file_open(output, stream, error))
+        return false;
+    if (!path || !is_input(options, output))
+        return true;
+    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                "%s is an input too, and would be lost\nGive another file with -o.", path);
+    return false;
 }
 
 Outputs *outputs_open(const Options *options, FILE *fallback, GError **error)
 {
     g_autoptr(Outputs) outputs = g_new(Outputs, 1);
-    outputs->list = g_array_new(false, false, sizeof(Output));
-    g_array_set_clear_func(outputs->list, output_clear);
-    if (options->outputs->len == 0 && !add_output(outputs, options, NULL, fallback, error))
+    *outputs = (Outputs){options, g_array_new(false, false, sizeof(OutputFile))};
+    g_array_set_clear_func(outputs->list, (GDestroyNotify)output_file_clear);
+    bool records =
+        options->command == COMMAND_RECORD && choose_format(options, NULL) == &recording_format;
+    if (options->outputs->len == 0 &&
+        !add_output(outputs, records ? DEFAULT_RECORDING : NULL, fallback, error))
         return NULL;
     for (unsigned i = 0; i < options->outputs->len; i++) {
         const char *path = options->outputs->pdata[i];
-        if (!add_output(outputs, options, g_str_equal(path, "-") ? NULL : path, stdout, error))
+        if (!add_output(outputs, g_str_equal(path, "-") ? NULL : path, stdout, error))
             return NULL;
     }
     return g_steal_pointer(&outputs);
@@ -94,35 +73,98 @@ void outputs_free(Outputs *outputs)
     g_free(outputs);
 }
 
-/* Returns 0 or an errno. */
-static int write_output(Output *output, const Report *report)
+/* Which snapshots are kept, or pass the filters, is known only at the end. */
+bool outputs_stream(Outputs *outputs, RecordingSink *sink)
 {
-    struct stat info;
-    int fd = fileno(output->file);
-    if (output->path && fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && ftruncate(fd, 0) < 0)
-        return errno;
-    output->is_unused_new_file = false;
-    output->format->write(report, style_for(output->file), output->file);
-    int code = ferror(output->file) ? errno : 0;
-    if (fclose(g_steal_pointer(&output->file)) != 0)
-        code = errno;
-    /* A reader that has seen enough, such as head, is no failure. */
-    return code == EPIPE ? 0 : code;
+    if (outputs->options->plan.keep || filter_is_set(&outputs->options->report.filter))
+        return false;
+    for (unsigned i = 0; i < outputs->list->len; i++) {
+        OutputFile *output = output_at(outputs, i);
+        if (output->format == &recording_format) {
+            output->is_streamed = true;
+            *sink = (RecordingSink){output_file_record, output};
+            return true;
+        }
+    }
+    return false;
 }
 
-bool outputs_write(Outputs *outputs, const Profile *profile, ReportOptions options)
+bool outputs_pipe_binary(const Outputs *outputs)
 {
-    g_autoptr(Report) report = report_new(profile, options);
+    for (unsigned i = 0; i < outputs->list->len; i++)
+        if (!output_at(outputs, i)->path && output_at(outputs, i)->format->is_binary)
+            return true;
+    return false;
+}
+
+void outputs_write_latest(const Profile *profile, void *data)
+{
+    Outputs *outputs = data;
+    g_autoptr(Report) report = report_new(profile, outputs->options->report);
+    for (unsigned i = 0; i < outputs->list->len; i++) {
+        OutputFile *output = output_at(outputs, i);
+        if (!output->format->write_latest || !output_file_begin(output))
+            continue;
+        output->format->write_latest(report, style_for(output->file), output->file);
+        fflush(output->file);
+    }
+}
+
+static bool end(OutputFile *output)
+{
+    g_autoptr(GError) error = NULL;
+    if (!output_file_end(output, &error))
+        print_error(error);
+    return !error;
+}
+
+static void write_report(OutputFile *output, const Report *report)
+{
+    Report own = *report;
+    g_autoptr(GArray) none = g_array_new(false, false, sizeof(unsigned));
+    if (output->has_begun) /* with each snapshot as it was taken */
+        own.shown = none;
+    if (output_file_begin(output))
+        output->format->write(&own, style_for(output->file), output->file);
+}
+
+static void tell_of_recording(const OutputFile *output, unsigned count)
+{
+    g_autofree char *path = printable(output->path);
+    if (count == 0)
+        fprintf(stderr, "No snapshot was taken, so %s was left as it was.\n", path);
+    else
+        fprintf(stderr, "Recorded %u snapshot%s. To read them: stackshot report %s\n", count,
+                plural(count), path);
+}
+
+bool outputs_write(Outputs *outputs, Profile *profile)
+{
+    filter_cut(&outputs->options->report.filter, profile);
+    g_autoptr(Report) report = report_new(profile, outputs->options->report);
     bool all_written = true;
     for (unsigned i = 0; i < outputs->list->len; i++) {
-        Output *output = &g_array_index(outputs->list, Output, i);
-        int code = write_output(output, report);
-        if (code == 0)
-            continue;
-        g_autoptr(GError) error = NULL;
-        set_write_error(&error, name_of(output), code);
-        print_error(error);
-        all_written = false;
+        OutputFile *output = output_at(outputs, i);
+        bool is_recording = output->format == &recording_format;
+        if (!output->is_streamed && (!is_recording || profile->snapshots->len > 0))
+            write_report(output, report);
+        bool is_written = end(output);
+        if (is_written && is_recording && output->path &&
+            (outputs->options->command == COMMAND_RECORD || !profile->snapshots->len))
+            tell_of_recording(output, profile->snapshots->len);
+        all_written &= is_written;
+    }
+    return all_written;
+}
+
+bool outputs_write_difference(Outputs *outputs, const Difference *difference)
+{
+    bool all_written = true;
+    for (unsigned i = 0; i < outputs->list->len; i++) {
+        OutputFile *output = output_at(outputs, i);
+        if (output_file_begin(output))
+            output->format->write_difference(difference, style_for(output->file), output->file);
+        all_written &= end(output);
     }
     return all_written;
 }

@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/outputs.h"
-#include "cli/signals.h"
+#include "cli/session.h"
 #include "cli/terminal.h"
 #include "cli/witness.h"
 #include "target/clock.h"
@@ -18,6 +17,7 @@
 
 typedef struct {
     pid_t pid;
+    const Session *session;
     const Signals *signals;
     const Witness *witness;
     bool ended;
@@ -73,15 +73,12 @@ static Profile *sample_child(const Options *options, Child *child, GError **erro
         profile->pid = child->pid;
         return profile;
     }
-    SamplerOptions sampling = {
-        options->plan, options->stop_mode, &options->symbols, child->signals->fd, NULL, NULL};
-    g_autoptr(Sampler) sampler = sampler_new(target, &sampling);
+    g_autoptr(Sampler) sampler = sampler_new(target, &child->session->sampling);
     if (!sampler_run(sampler, error))
         return NULL;
     if (has_pending_signal(child->signals))
         await_child(child, clock_now() + GRACE_NS);
-    FetchOptions fetch = {options->fetch_timeout_ns, child->signals->fd, progress_show_fetch};
-    Profile *profile = sampler_finish(sampler, &fetch);
+    Profile *profile = sampler_finish(sampler, &child->session->fetch);
     if (debuginfod_is_wanted())
         progress_clear();
     return profile;
@@ -99,10 +96,10 @@ static bool report_on_child(const Options *options, Child *child, Outputs *outpu
     profile->origin = ORIGIN_LAUNCHED;
     if (!profile->program)
         profile->program = profile_string(profile, name);
-    if (profile->snapshots->len == 0)
+    if (profile->snapshots->len == 0 && !options->on_demand)
         profile_add_note(profile, "The program ended before the first snapshot. Give it more to "
                                   "do, or sample faster, as with --rate 1000.");
-    return outputs_write(outputs, profile, options->report);
+    return outputs_write(outputs, profile);
 }
 
 static int launch_failure_status(const GError *error)
@@ -118,12 +115,14 @@ int command_run(const Options *options)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Outputs) outputs = outputs_open(options, stderr, &error);
-    g_auto(Signals) signals;
-    signals_take_over(&signals);
+    g_auto(Session) session;
+    session_init(&session, options, outputs);
     g_auto(Witness) witness = witness_start();
-    Child child = {.signals = &signals, .witness = &witness};
+    Child child = {.session = &session, .signals = &session.signals, .witness = &witness};
+    if (outputs && outputs_pipe_binary(outputs))
+        dup2(STDERR_FILENO, STDOUT_FILENO);
     if (outputs)
-        child.pid = launch_program(options->program, &signals.inherited, &error);
+        child.pid = launch_program(options->program, &session.signals.inherited, &error);
     if (!child.pid) {
         print_error(error);
         return launch_failure_status(error);

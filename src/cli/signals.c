@@ -9,13 +9,14 @@ static bool is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-void signals_take_over(Signals *signals)
+void signals_take_over(Signals *signals, bool with_sigusr1)
 {
     sigemptyset(&signals->ending);
     sigaddset(&signals->ending, SIGINT);
     sigaddset(&signals->ending, SIGQUIT);
     sigaddset(&signals->ending, SIGTERM);
-    sigaddset(&signals->ending, SIGUSR1);
+    if (with_sigusr1)
+        sigaddset(&signals->ending, SIGUSR1);
     sigaddset(&signals->ending, SIGUSR2);
     if (!is_ignored(SIGHUP)) /* nohup */
         sigaddset(&signals->ending, SIGHUP);

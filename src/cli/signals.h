@@ -10,7 +10,7 @@ typedef struct {
 } Signals;
 
 /* Call it before any thread is started. Also blocks SIGCHLD, for the tracer, and SIGPIPE. */
-void signals_take_over(Signals *signals);
+void signals_take_over(Signals *signals, bool with_sigusr1);
 void signals_clear(Signals *signals);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Signals, signals_clear)
 

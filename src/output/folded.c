@@ -39,4 +39,4 @@ static void write_folded(const Report *report, Style style G_GNUC_UNUSED, FILE *
     g_tree_foreach(lines, write_line, file);
 }
 
-const Format folded_format = {"folded", ".folded", write_folded};
+const Format folded_format = {"folded", {".folded"}, .write = write_folded};

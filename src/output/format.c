@@ -1,6 +1,9 @@
 #include "output/format.h"
 
-static const Format *const formats[] = {&text_format, &json_format, &folded_format};
+/* Those whose extensions end in .json come before JSON itself. */
+static const Format *const formats[] = {&text_format, &speedscope_format, &trace_format,
+                                        &json_format, &folded_format,     &pprof_format,
+                                        &html_format, &recording_format};
 
 const Format *format_named(const char *name)
 {
@@ -14,9 +17,10 @@ const Format *format_for_path(const char *path)
 {
     g_autofree char *lower = g_ascii_strdown(path, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (g_str_has_suffix(lower, formats[i]->extension))
-            return formats[i];
-    return &text_format;
+        for (const char *const *extension = formats[i]->extensions; *extension; extension++)
+            if (g_str_has_suffix(lower, *extension))
+                return formats[i];
+    return NULL;
 }
 
 char *format_list_names(void)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/report.h"
+#include "analysis/difference.h"
 
 /* How text should look where it is going. */
 typedef struct {
@@ -13,16 +13,21 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *extension;
+    const char *extensions[3];
     /* A write error is left in `file`'s error flag. */
     void (*write)(const Report *report, Style style, FILE *file);
+    /* These may be NULL. The second shows the newest snapshot of one that is still being taken. */
+    void (*write_difference)(const Difference *difference, Style style, FILE *file);
+    void (*write_latest)(Report *report, Style style, FILE *file);
+    bool is_binary;
 } Format;
 
-extern const Format text_format, json_format, folded_format;
+extern const Format text_format, json_format, folded_format, pprof_format, speedscope_format,
+    trace_format, html_format, recording_format;
 
 /* NULL if there is none of that name. */
 const Format *format_named(const char *name);
-/* The format that the path's extension stands for, or else text. */
+/* The format that the path's extension stands for, or NULL. */
 const Format *format_for_path(const char *path);
 /* Returns all the names, with commas between. The caller frees it. */
 char *format_list_names(void);

@@ -1,16 +1,13 @@
 /* The JSON document. Its fields are a contract: add to them, but never change one. */
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "analysis/caveats.h"
 #include "analysis/findings.h"
 #include "analysis/summary.h"
 #include "analysis/views.h"
+#include "output/difference.h"
 #include "output/format.h"
-
-enum {
-    JSON_VERSION = 1,
-};
+#include "output/json_stream.h"
 
 static json_t *address_json(uint64_t address)
 {
@@ -98,11 +95,12 @@ static json_t *thread_json(const Thread *thread, const Sample *sample)
                      "frames", frames_json(sample));
 }
 
-static json_t *snapshot_json(const Profile *profile, unsigned index)
+static json_t *snapshot_json(const Report *report, unsigned index)
 {
+    const Profile *profile = report->profile;
     json_t *threads = json_array();
     for (unsigned i = 0; i < profile->threads->len; i++) {
-        const Sample *sample = thread_sample_at(profile->threads->pdata[i], index);
+        const Sample *sample = report_sample_at(report, profile->threads->pdata[i], index);
         if (sample)
             json_array_append_new(threads, thread_json(profile->threads->pdata[i], sample));
     }
@@ -225,34 +223,28 @@ static json_t *findings_json(const Report *report)
     return array;
 }
 
-/* Takes over `value`. ASCII only, so that the target's text cannot drive a terminal. */
-static void write_after(FILE *file, const char *prefix, json_t *value)
-{
-    fputs(prefix, file);
-    json_dumpf(value, file, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(4));
-    json_decref(value);
-}
-
 /* One snapshot at a time, since --show all can be far larger than the profile. */
 static void write_json(const Report *report, Style style G_GNUC_UNUSED, FILE *file)
 {
     const Profile *profile = report->profile;
-    write_after(file, "{\"version\": ", json_integer(JSON_VERSION));
-    write_after(file, ", \"pid\": ", json_integer(profile->pid));
-    write_after(file, ", \"program\": ", json_pack("s?", profile->program));
-    write_after(file, ", \"signal\": ",
-                profile->fatal_signal ? json_pack("{s:s, s:i}", "text", profile->fatal_signal,
-                                                  "tid", profile->fatal_tid)
-                                      : json_null());
+    json_write_after(file, "{\"version\": ", json_integer(JSON_VERSION));
+    json_write_after(file, ", \"pid\": ", json_integer(profile->pid));
+    json_write_after(file, ", \"program\": ", json_pack("s?", profile->program));
+    json_write_after(file, ", \"unit\": ", json_string(weight_units.names[profile->unit]));
+    json_write_after(file, ", \"signal\": ",
+                     profile->fatal_signal ? json_pack("{s:s, s:i}", "text", profile->fatal_signal,
+                                                       "tid", profile->fatal_tid)
+                                           : json_null());
     fputs(",\n\"snapshots\": [", file);
     for (unsigned i = 0; i < report->shown->len && !ferror(file); i++)
-        write_after(file, i ? ",\n" : "\n",
-                    snapshot_json(profile, g_array_index(report->shown, unsigned, i)));
-    write_after(file, "],\n\"summary\": ", summary_json(report));
-    write_after(file, ",\n\"views\": ", views_json(report));
-    write_after(file, ",\n\"notes\": ", notes_json(report));
-    write_after(file, ",\n\"findings\": ", findings_json(report));
+        json_write_after(file, i ? ",\n" : "\n",
+                         snapshot_json(report, g_array_index(report->shown, unsigned, i)));
+    json_write_after(file, "],\n\"summary\": ", summary_json(report));
+    json_write_after(file, ",\n\"views\": ", views_json(report));
+    json_write_after(file, ",\n\"notes\": ", notes_json(report));
+    json_write_after(file, ",\n\"findings\": ", findings_json(report));
     fputs("}\n", file);
 }
 
-const Format json_format = {"json", ".json", write_json};
+const Format json_format = {
+    "json", {".json"}, .write = write_json, .write_difference = write_json_difference};

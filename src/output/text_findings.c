@@ -36,7 +36,8 @@ void print_findings(Page *page, const Report *report)
         page_print(page, INK_PLAIN, "%3u. ", i + 1);
         page_print(page, INK_HEADING, "%s: ", finding->title);
         page_paragraph(page, INK_PLAIN, TEXT_INDENT, finding->text);
-        if (finding->snapshots->len == 0 || report->profile->snapshots->len == 1)
+        if (finding->snapshots->len == 0 || report->profile->snapshots->len == 1 ||
+            report->profile->origin == ORIGIN_FOLDED)
             continue;
         g_autofree char *evidence = evidence_text(report, finding);
         page_tab(page, TEXT_INDENT);

@@ -69,7 +69,7 @@ static GArray *members_at(const Printer *printer, unsigned index)
     for (unsigned i = 0; i < threads->len; i++) {
         const Thread *thread = threads->pdata[i];
         const Profile *profile = printer->report->profile;
-        Member member = {thread, thread_sample_at(thread, index), NULL,
+        Member member = {thread, report_sample_at(printer->report, thread, index), NULL,
                          thread->tid == profile->fatal_tid ? profile->fatal_signal : NULL};
         if (!member.sample)
             continue;
@@ -233,8 +233,8 @@ static bool read_alike(const Printer *printer, unsigned first, unsigned second)
 {
     const GPtrArray *threads = printer->report->active;
     for (unsigned i = 0; i < threads->len; i++) {
-        const Sample *a = thread_sample_at(threads->pdata[i], first);
-        const Sample *b = thread_sample_at(threads->pdata[i], second);
+        const Sample *a = report_sample_at(printer->report, threads->pdata[i], first);
+        const Sample *b = report_sample_at(printer->report, threads->pdata[i], second);
         if (a != b && (!a || !b || !samples_act_alike(a, b) ||
                        trails_get(printer->trails, a) != trails_get(printer->trails, b)))
             return false;
@@ -258,6 +258,14 @@ static void print_unchanged(const Printer *printer, unsigned first, unsigned end
     page_paragraph(printer->page, INK_HEADING, 2, text);
 }
 
+static bool has_arguments(const Report *report)
+{
+    for (unsigned i = 0; i < report->tallies->len; i++)
+        if (g_array_index(report->tallies, Tally, i).sample->arguments)
+            return true;
+    return false;
+}
+
 void print_snapshots(Page *page, const Report *report)
 {
     g_autoptr(Trails) trails = trails_new();
@@ -265,10 +273,11 @@ void print_snapshots(Page *page, const Report *report)
     g_autoptr(GHashTable) held =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     Printer printer = {page, report, trails, 0, full_texts, held};
+    bool is_in_full = report->options.all_threads || has_arguments(report);
     const unsigned *shown = (const unsigned *)report->shown->data;
     for (unsigned i = 0, end; i < report->shown->len && !ferror(page->file); i = end) {
         end = i + 1;
-        if (report->options.all_threads || report->options.arguments) {
+        if (is_in_full) {
             print_snapshot_in_full(&printer, shown[i]);
             continue;
         }

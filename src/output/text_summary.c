@@ -22,8 +22,8 @@ enum {
 typedef struct {
     Page *page;
     const Summary *summary;
-    bool in_samples; /* one snapshot says nothing about time */
-    bool running_only;
+    bool in_samples;   /* one snapshot says nothing about time */
+    bool running_only; /* or no states are known */
     bool keeps_places; /* at the cost of long names */
 } Table;
 
@@ -124,7 +124,7 @@ static void print_table(const Table *table, unsigned most_rows)
     for (unsigned i = 0; i < rows->len; i++)
         print_cost(table, rows->pdata[i]);
     unsigned left = table->summary->functions->len - rows->len;
-    if (left && !table->running_only) {
+    if (left && most_rows == MOST_ROWS) {
         page_print(page, INK_FAINT, "  and %u more function%s (-f json lists them all)", left,
                    plural(left));
         page_end_line(page);
@@ -154,22 +154,32 @@ static void print_functions(const Table *table, const Report *report)
         print_running_apart(*table, report);
 }
 
-void print_summary(Page *page, const Report *report)
+static void print_states(Page *page, const Report *report, const Summary *summary)
 {
-    g_autoptr(Summary) summary = summary_new(report->tallies, SUMMARY_ESSENTIAL_FRAMES);
     Amount all = summary->all, running = summary->running;
-    page_end_line(page);
-    page_print(page, INK_HEADING, "Call summary");
-    page_print(page, INK_PLAIN, ": %" PRIu64 " sample%s of %u thread%s, ", all.samples,
-               plural(all.samples), report->active->len, plural(report->active->len));
+    page_print(page, INK_PLAIN, " of %u thread%s, ", report->active->len,
+               plural(report->active->len));
     print_percent(page, INK_RUNNING, 0, running, all);
     page_print(page, INK_RUNNING, "%% running");
     page_print(page, INK_PLAIN, " and ");
     print_percent(page, INK_WAITING, 0, (Amount){.ns = all.ns - running.ns}, all);
     page_print(page, INK_WAITING, "%% waiting");
+}
+
+void print_summary(Page *page, const Report *report)
+{
+    g_autoptr(Summary) summary = summary_new(report->tallies, SUMMARY_ESSENTIAL_FRAMES);
+    page_end_line(page);
+    page_print(page, INK_HEADING, "Call summary");
+    page_print(page, INK_PLAIN, ": %" PRIu64 " sample%s", summary->all.samples,
+               plural(summary->all.samples));
+    const Profile *profile = report->profile;
+    if (profile->origin != ORIGIN_FOLDED)
+        print_states(page, report, summary);
     page_end_line(page);
 
-    Table table = {page, summary, report->profile->snapshots->len == 1, false, false};
+    Table table = {page, summary, profile->snapshots->len == 1 || profile->unit == UNIT_SAMPLES,
+                   profile->origin == ORIGIN_FOLDED, false};
     g_autoptr(GPtrArray) views = report_views(report);
     if (views->len == 0 || report->options.by == BY_FUNCTION)
         print_functions(&table, report);

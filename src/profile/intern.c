@@ -1,5 +1,7 @@
 #include "profile/intern.h"
 
+#include <inttypes.h>
+
 struct Interned {
     GStringChunk *strings;
     GHashTable *functions, *stacks, *objects, *waits, *arguments, *samples;
@@ -180,12 +182,13 @@ const Sample *profile_sample(Profile *profile, Sample sample)
     return intern(profile->interned->samples, &sample, sizeof sample);
 }
 
-Location *profile_add_location(Profile *profile, uint64_t address, uint64_t module_address,
-                               UnwindMethod unwound_by)
+Location *profile_add_location(Profile *profile, uint64_t address, const char *module,
+                               uint64_t module_address, UnwindMethod unwound_by)
 {
     Location *location = g_new(Location, 1);
     *location = (Location){
         .address = address,
+        .module = profile_string(profile, module),
         .module_address = module_address,
         .unwound_by = unwound_by,
         .frames = g_array_new(false, false, sizeof(Frame)),
@@ -202,6 +205,15 @@ void profile_add_frame(Profile *profile, Location *location, Frame frame)
     g_array_append_val(location->frames, frame);
 }
 
+const Function *profile_nameless_function(Profile *profile, const Location *location,
+                                          uint64_t start)
+{
+    g_autofree char *file_name = location->module ? g_path_get_basename(location->module) : NULL;
+    g_autofree char *name = file_name ? g_strdup_printf("%s+0x%" PRIx64, file_name, start)
+                                      : g_strdup_printf("0x%" PRIx64, location->address);
+    return profile_function(profile, (Function){.name = name, .module = location->module});
+}
+
 static const Function *outermost_function(const Location *location)
 {
     return g_array_index(location->frames, Frame, location->frames->len - 1).function;
@@ -213,7 +225,8 @@ static void link_call(void *key, void *value G_GNUC_UNUSED, void *data)
     Profile *profile = data;
     const char *name = stack->caller ? stack->caller->location->callee : NULL;
     const Function *found = outermost_function(stack->location);
-    if (!name || name == found->name || g_str_equal(found->name, SIGNAL_FRAME_NAME) ||
+    if (!name || name == found->name || stack->asked_for ||
+        g_str_equal(found->name, SIGNAL_FRAME_NAME) ||
         found->module == outermost_function(stack->caller->location)->module)
         return;
     Frame *frame = g_new0(Frame, 1);

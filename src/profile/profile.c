@@ -21,6 +21,8 @@ Profile *profile_new(void)
         .snapshots = g_array_new(false, false, sizeof(Snapshot)),
         .threads = g_ptr_array_new_with_free_func(thread_free),
         .notes = g_ptr_array_new(),
+        .part_count = 1,
+        .seed = g_random_int(),
         .interned = interned_new(),
     };
     return profile;
@@ -38,7 +40,7 @@ void profile_free(Profile *profile)
 Thread *profile_add_thread(Profile *profile, pid_t pid, pid_t tid)
 {
     Thread *thread = g_new(Thread, 1);
-    *thread = (Thread){pid, tid, g_array_new(false, false, sizeof(Span)), 0};
+    *thread = (Thread){.pid = pid, .tid = tid, .spans = g_array_new(false, false, sizeof(Span))};
     g_ptr_array_add(profile->threads, thread);
     return thread;
 }
@@ -53,26 +55,32 @@ static int64_t weight_before(const Profile *profile, unsigned index)
     return index > 0 ? profile_snapshot(profile, index - 1)->covered_ns : 0;
 }
 
+static int64_t count_before(const Profile *profile, unsigned index)
+{
+    return index > 0 ? profile_snapshot(profile, index - 1)->counted : 0;
+}
+
 void profile_add_snapshot(Profile *profile, Snapshot snapshot)
 {
+    snapshot.count = MAX(snapshot.count, 1);
+    snapshot.counted = count_before(profile, profile->snapshots->len) + snapshot.count;
     snapshot.covered_ns = weight_before(profile, profile->snapshots->len) + snapshot.weight_ns;
     g_array_append_val(profile->snapshots, snapshot);
 }
 
-static void extend_spans(GArray *spans, unsigned snapshot, const Sample *sample)
+void thread_add_span(Thread *thread, Span span)
 {
+    GArray *spans = thread->spans;
     Span *last = spans->len > 0 ? &g_array_index(spans, Span, spans->len - 1) : NULL;
-    if (last && last->sample == sample && last->first + last->count == snapshot) {
-        last->count++;
-        return;
-    }
-    Span span = {snapshot, 1, sample};
-    g_array_append_val(spans, span);
+    if (last && last->sample == span.sample && last->first + last->count == span.first)
+        last->count += span.count;
+    else
+        g_array_append_val(spans, span);
 }
 
 void profile_add_sample(Profile *profile, Thread *thread, const Sample *sample)
 {
-    extend_spans(thread->spans, profile->snapshots->len - 1, sample);
+    thread_add_span(thread, (Span){profile->snapshots->len - 1, 1, sample});
 }
 
 void profile_add_note(Profile *profile, const char *format, ...)
@@ -86,40 +94,95 @@ void profile_add_note(Profile *profile, const char *format, ...)
         g_ptr_array_add(profile->notes, (void *)note);
 }
 
-static void keep_spans(Thread *thread, const GArray *indexes)
+/* `ranks` has, for each snapshot and for the end, how many of those before it are kept. */
+static void keep_spans(Thread *thread, const unsigned *ranks)
 {
-    GArray *spans = g_array_new(false, false, sizeof(Span));
-    unsigned still_since = thread->still_since;
-    thread->still_since = 0;
-    for (unsigned i = 0; i < indexes->len; i++) {
-        thread->still_since += g_array_index(indexes, unsigned, i) < still_since;
-        const Sample *sample = thread_sample_at(thread, g_array_index(indexes, unsigned, i));
-        if (sample)
-            extend_spans(spans, i, sample);
+    g_autoptr(GArray) spans = thread->spans;
+    thread->spans = g_array_new(false, false, sizeof(Span));
+    thread->still_since = ranks[thread->still_since];
+    for (unsigned i = 0; i < spans->len; i++) {
+        Span span = g_array_index(spans, Span, i);
+        span = (Span){ranks[span.first], ranks[span.first + span.count] - ranks[span.first],
+                      span.sample};
+        if (span.count > 0)
+            thread_add_span(thread, span);
     }
-    g_array_unref(thread->spans);
-    thread->spans = spans;
 }
 
-void profile_keep_snapshots(Profile *profile, const GArray *indexes)
+static int by_appearance(const void *left, const void *right)
 {
-    int64_t whole_weight = weight_before(profile, profile->snapshots->len);
+    const Thread *a = *(void *const *)left, *b = *(void *const *)right;
+    return (int)g_array_index(a->spans, Span, 0).first -
+           (int)g_array_index(b->spans, Span, 0).first;
+}
+
+void profile_sort_threads(Profile *profile)
+{
+    g_ptr_array_sort(profile->threads, by_appearance);
+}
+
+bool profile_can_merge(const Profile *profile, Origin origin, Unit unit)
+{
+    return unit == profile->unit && origin != ORIGIN_CORE && profile->origin != ORIGIN_CORE &&
+           (origin == ORIGIN_FOLDED) == (profile->origin == ORIGIN_FOLDED);
+}
+
+/* A `weight_ns` of 0 leaves each its own. */
+static void keep(Profile *profile, const GArray *indexes, int64_t weight_ns)
+{
     g_autoptr(GArray) snapshots = profile->snapshots;
+    g_autofree unsigned *ranks = g_new0(unsigned, snapshots->len + 1);
     profile->snapshots = g_array_new(false, false, sizeof(Snapshot));
-    for (unsigned i = 0; i < indexes->len; i++) {
-        Snapshot kept = g_array_index(snapshots, Snapshot, g_array_index(indexes, unsigned, i));
-        kept.weight_ns = whole_weight / indexes->len;
-        profile_add_snapshot(profile, kept);
+    for (unsigned i = 0, kept = 0; i < snapshots->len; ranks[++i] = kept) {
+        if (kept == indexes->len || g_array_index(indexes, unsigned, kept) != i)
+            continue;
+        Snapshot snapshot = g_array_index(snapshots, Snapshot, i);
+        snapshot.weight_ns = weight_ns ? weight_ns : snapshot.weight_ns;
+        profile_add_snapshot(profile, snapshot);
+        kept++;
     }
 
     g_autoptr(GPtrArray) threads = profile->threads;
     profile->threads = g_ptr_array_new_with_free_func(thread_free);
     for (unsigned i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
-        keep_spans(thread, indexes);
+        keep_spans(thread, ranks);
         if (thread->spans->len > 0)
             g_ptr_array_add(profile->threads, g_steal_pointer(&threads->pdata[i]));
     }
+    profile_sort_threads(profile);
+}
+
+void profile_keep_snapshots(Profile *profile, const GArray *indexes)
+{
+    keep(profile, indexes, weight_before(profile, profile->snapshots->len) / indexes->len);
+}
+
+void profile_keep_window(Profile *profile, int64_t from_ns, int64_t to_ns)
+{
+    g_autoptr(GArray) indexes = g_array_new(false, false, sizeof(unsigned));
+    for (unsigned i = 0; i < profile->snapshots->len; i++)
+        if (profile_snapshot(profile, i)->time_ns >= from_ns &&
+            profile_snapshot(profile, i)->time_ns <= to_ns)
+            g_array_append_val(indexes, i);
+    keep(profile, indexes, 0);
+    profile->duration_ns = MAX(MIN(to_ns, profile->duration_ns) - from_ns, 0);
+}
+
+int64_t profile_span_count(const Profile *profile, const Span *span)
+{
+    return count_before(profile, span->first + span->count) - count_before(profile, span->first);
+}
+
+uint64_t profile_span_trials(const Profile *profile, const Span *span)
+{
+    return profile->origin == ORIGIN_FOLDED ? (uint64_t)profile_span_count(profile, span)
+                                            : span->count;
+}
+
+uint64_t profile_trials(const Profile *profile)
+{
+    return profile_span_trials(profile, &(Span){.count = profile->snapshots->len});
 }
 
 int64_t profile_span_weight(const Profile *profile, const Span *span)

@@ -39,6 +39,7 @@ typedef struct {
 /* An address that was found on a stack. */
 struct Location {
     uint64_t address;
+    const char *module;      /* its path; NULL for code that is in no file */
     uint64_t module_address; /* as the module's own symbols count */
     UnwindMethod unwound_by;
     const char *callee; /* the function of another module that a call here asks for; or NULL */
@@ -116,7 +117,8 @@ typedef struct {
 
 typedef struct {
     pid_t pid, tid;
-    GArray *spans;        /* Span, in time order */
+    unsigned part; /* which of several merged recordings has it; IDs mean nothing across them */
+    GArray *spans; /* Span, in time order */
     unsigned still_since; /* it has not run after this snapshot, which equal samples cannot show */
 } Thread;
 
@@ -125,14 +127,10 @@ typedef struct {
     int64_t pause_ns;   /* from the first interrupt to the last release */
     int64_t weight_ns;  /* the stretch of wall-clock time that it stands for */
     int64_t covered_ns; /* the weights up to and including this one; set by the profile */
+    int64_t count;      /* the samples that each of its threads stands for; 0 is taken for 1 */
+    int64_t counted;    /* those counts up to and including this one; set by the profile */
     bool torn;          /* its threads could not be proved to be from one instant */
 } Snapshot;
-
-typedef enum {
-    ORIGIN_ATTACHED,
-    ORIGIN_LAUNCHED,
-    ORIGIN_CORE,
-} Origin;
 
 typedef struct Interned Interned;
 
@@ -141,6 +139,9 @@ typedef struct {
     const char *program;
     int64_t duration_ns;
     Origin origin;
+    Unit unit; /* of every weight, whatever its name says */
+    unsigned part_count;
+    uint32_t seed; /* for drawing snapshots, so that a recording shows the same ones each time */
     const char *fatal_signal; /* in words, if that is what made the core; otherwise NULL */
     pid_t fatal_tid;
     bool target_ended;  /* before sampling would have */
@@ -170,11 +171,14 @@ GBytes *profile_arguments(Profile *profile, const GArray *arguments);
 WaitObject *profile_wait_object(Profile *profile, const char *identity, const char *name);
 
 /* Adds a location with no frames yet: names can wait until sampling is over. */
-Location *profile_add_location(Profile *profile, uint64_t address, uint64_t module_address,
-                               UnwindMethod unwound_by);
+Location *profile_add_location(Profile *profile, uint64_t address, const char *module,
+                               uint64_t module_address, UnwindMethod unwound_by);
 /* Appends the next outer frame to `location`. The frame's strings may be temporary. */
 void profile_add_frame(Profile *profile, Location *location, Frame frame);
 
+/* The function for code there that has no symbol, and that starts at `start` in its module. */
+const Function *profile_nameless_function(Profile *profile, const Location *location,
+                                          uint64_t start);
 /* Sets each stack's `asked_for`, once every location has its frames. */
 void profile_link_calls(Profile *profile);
 
@@ -182,6 +186,8 @@ Thread *profile_add_thread(Profile *profile, pid_t pid, pid_t tid);
 void profile_add_snapshot(Profile *profile, Snapshot snapshot);
 /* Puts `thread` into the newest snapshot. That takes no memory if its sample has not changed. */
 void profile_add_sample(Profile *profile, Thread *thread, const Sample *sample);
+/* Puts it into the snapshots of `span`, which must come after all that it is in. */
+void thread_add_span(Thread *thread, Span span);
 /* Adds a note, unless the profile has it already. */
 void profile_add_note(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
@@ -191,11 +197,33 @@ void profile_add_note(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2
  */
 void profile_keep_snapshots(Profile *profile, const GArray *indexes);
 
+/* Drops the snapshots outside [from_ns, to_ns], and every thread that is in none of the rest. */
+void profile_keep_window(Profile *profile, int64_t from_ns, int64_t to_ns);
+
+/* Puts the threads back in their order of appearance. */
+void profile_sort_threads(Profile *profile);
+
+/* Whether snapshots of that sort can be added to its own; and if not, words to follow a file's
+ * name. */
+bool profile_can_merge(const Profile *profile, Origin origin, Unit unit);
+#define PROFILE_CANNOT_MERGE                                                                       \
+    "does not measure the same thing as the files before it\nReport on it apart."
+
 const Snapshot *profile_snapshot(const Profile *profile, unsigned index);
 /* The wall-clock time that a span's snapshots stand for. */
 int64_t profile_span_weight(const Profile *profile, const Span *span);
+/* And the samples that they stand for. */
+int64_t profile_span_count(const Profile *profile, const Span *span);
+/* How many independent draws they are. A line of folded stacks sums up many. */
+uint64_t profile_span_trials(const Profile *profile, const Span *span);
+uint64_t profile_trials(const Profile *profile);
 /* What `thread` was doing in a snapshot; NULL if it did not exist then. */
 const Sample *thread_sample_at(const Thread *thread, unsigned snapshot);
+/* A key for a hash table, from the ID of a thread or process in that part of the profile. */
+static inline void *thread_key(unsigned part, pid_t id)
+{
+    return (void *)((uintptr_t)(part + 1) << 32 | (uint32_t)id);
+}
 /* Whether it is waiting as a thread with nothing to do would. */
 bool sample_awaits_work(const Sample *sample);
 /* A new array of the stack's frames (const Frame), innermost first. `stack` may be NULL. */

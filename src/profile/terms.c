@@ -1,26 +1,41 @@
 #include "profile/terms.h"
 
-#include <stddef.h>
+#include <glib.h>
+
+#define TERMS(...)                                                                                 \
+    {                                                                                              \
+        (const char *const[]){__VA_ARGS__}, sizeof(const char *[]){__VA_ARGS__} / sizeof(char *)   \
+    }
+
+const Terms thread_states = TERMS("running", "sleeping", "disk", "stopped");
+const Terms unwind_methods =
+    TERMS("registers", "cfi", "prologue", "epilogue", "frame-pointer", "scan");
+const Terms stack_ends =
+    TERMS("complete", "no-unwind-info", "needs-register", "outside-copy", "too-deep", "corrupt",
+          "not-stopped", "not-traceable", "kernel-only", "switched", "not-in-core", "not-given");
+const Terms wait_kinds =
+    TERMS("mutex", "rwlock", "stdio", "malloc", "lock", "file_lock", "condition", "semaphore",
+          "join", "futex", "poll", "accept", "event", "sleep", "signal", "child", "barrier", "file",
+          "pipe", "socket", "io", "kernel", "frozen");
+const Terms origins = TERMS("attached", "launched", "core", "folded");
+const Terms weight_units = TERMS("nanoseconds", "samples");
+
+int terms_find(const Terms *terms, const char *name)
+{
+    for (unsigned value = 0; name && value < terms->count; value++)
+        if (g_str_equal(terms->names[value], name))
+            return (int)value;
+    return -1;
+}
 
 const char *thread_state_name(ThreadState state)
 {
-    static const char *const names[] = {
-        [THREAD_RUNNING] = "running",
-        [THREAD_SLEEPING] = "sleeping",
-        [THREAD_DISK] = "disk",
-        [THREAD_STOPPED] = "stopped",
-    };
-    return names[state];
+    return thread_states.names[state];
 }
 
 const char *unwind_method_name(UnwindMethod method)
 {
-    static const char *const names[] = {
-        [UNWOUND_BY_REGISTERS] = "registers", [UNWOUND_BY_CFI] = "cfi",
-        [UNWOUND_BY_PROLOGUE] = "prologue",   [UNWOUND_BY_FRAME_POINTER] = "frame-pointer",
-        [UNWOUND_BY_EPILOGUE] = "epilogue",   [UNWOUND_BY_SCAN] = "scan",
-    };
-    return names[method];
+    return unwind_methods.names[method];
 }
 
 bool unwind_method_is_guess(UnwindMethod method)
@@ -45,54 +60,22 @@ const char *stack_end_reason(StackEnd end)
             "the kernel runs this thread for the process, so it has no user stack",
         [STACK_SWITCHED] = "the runtime switched to this stack from another",
         [STACK_NOT_IN_CORE] = "the rest of it is not in the core file",
+        [STACK_NOT_GIVEN] = "the tool that took it did not reach the root",
     };
     return reasons[end];
 }
 
-static const struct {
-    const char *name;
-    enum {
-        HELD_UP,
-        LOCKED_OUT,
-        AWAITS_WORK,
-    } sort;
-} wait_kinds[] = {
-    [WAIT_MUTEX] = {"mutex", LOCKED_OUT},
-    [WAIT_RWLOCK] = {"rwlock", LOCKED_OUT},
-    [WAIT_STDIO] = {"stdio", LOCKED_OUT},
-    [WAIT_MALLOC] = {"malloc", LOCKED_OUT},
-    [WAIT_LOCK] = {"lock", LOCKED_OUT},
-    [WAIT_FILE_LOCK] = {"file_lock", LOCKED_OUT},
-    [WAIT_CONDITION] = {"condition", AWAITS_WORK},
-    [WAIT_SEMAPHORE] = {"semaphore", AWAITS_WORK},
-    [WAIT_JOIN] = {"join", AWAITS_WORK},
-    [WAIT_FUTEX] = {"futex", AWAITS_WORK},
-    [WAIT_POLL] = {"poll", AWAITS_WORK},
-    [WAIT_ACCEPT] = {"accept", AWAITS_WORK},
-    [WAIT_EVENT] = {"event", AWAITS_WORK},
-    [WAIT_SLEEP] = {"sleep", AWAITS_WORK},
-    [WAIT_SIGNAL] = {"signal", AWAITS_WORK},
-    [WAIT_CHILD] = {"child", AWAITS_WORK},
-    [WAIT_BARRIER] = {"barrier", HELD_UP},
-    [WAIT_FILE] = {"file", HELD_UP},
-    [WAIT_PIPE] = {"pipe", HELD_UP},
-    [WAIT_SOCKET] = {"socket", HELD_UP},
-    [WAIT_IO] = {"io", HELD_UP},
-    [WAIT_KERNEL] = {"kernel", HELD_UP},
-    [WAIT_FROZEN] = {"frozen", HELD_UP},
-};
-
 const char *wait_kind_name(WaitKind kind)
 {
-    return wait_kinds[kind].name;
+    return wait_kinds.names[kind];
 }
 
 bool wait_kind_is_for_work(WaitKind kind)
 {
-    return wait_kinds[kind].sort == AWAITS_WORK;
+    return kind >= WAIT_CONDITION && kind < WAIT_BARRIER;
 }
 
 bool wait_kind_is_lock(WaitKind kind)
 {
-    return wait_kinds[kind].sort == LOCKED_OUT;
+    return kind < WAIT_CONDITION;
 }

@@ -1,4 +1,5 @@
-/* The model's enumerations, and the words that stand for them in every format. */
+/* The model's enumerations, and the words that stand for them in every format, in the same order.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -38,18 +39,20 @@ typedef enum {
     STACK_KERNEL_ONLY,
     STACK_SWITCHED,
     STACK_NOT_IN_CORE,
+    STACK_NOT_GIVEN,
 } StackEnd;
 
 typedef enum {
+    /* Locks. */
     WAIT_MUTEX,
     WAIT_RWLOCK,
     WAIT_STDIO,
     WAIT_MALLOC,
     WAIT_LOCK, /* some other lock of a runtime's */
     WAIT_FILE_LOCK,
+    /* Waits for work. */
     WAIT_CONDITION,
     WAIT_SEMAPHORE,
-    WAIT_BARRIER,
     WAIT_JOIN,
     WAIT_FUTEX,
     WAIT_POLL,
@@ -58,6 +61,8 @@ typedef enum {
     WAIT_SLEEP,
     WAIT_SIGNAL,
     WAIT_CHILD,
+    /* Other things that hold a thread up. */
+    WAIT_BARRIER,
     WAIT_FILE,
     WAIT_PIPE,
     WAIT_SOCKET,
@@ -65,6 +70,30 @@ typedef enum {
     WAIT_KERNEL,
     WAIT_FROZEN,
 } WaitKind;
+
+typedef enum {
+    ORIGIN_ATTACHED,
+    ORIGIN_LAUNCHED,
+    ORIGIN_CORE,
+    ORIGIN_FOLDED, /* another tool's stacks, with no threads, states or times */
+} Origin;
+
+/* What a snapshot's weight counts. */
+typedef enum {
+    UNIT_NANOSECONDS,
+    UNIT_SAMPLES,
+} Unit;
+
+/* The names of an enumeration's values, as every format spells them. */
+typedef struct {
+    const char *const *names;
+    unsigned count;
+} Terms;
+
+extern const Terms thread_states, unwind_methods, stack_ends, wait_kinds, origins, weight_units;
+
+/* The value that has this name; -1 if there is none. `name` may be NULL. */
+int terms_find(const Terms *terms, const char *name);
 
 const char *thread_state_name(ThreadState state);
 const char *unwind_method_name(UnwindMethod method);

@@ -21,6 +21,8 @@ struct Collector {
     RuleCache *rules;
     Locations *locations;
     Waits *waits;
+    Recorder *recorder; /* NULL, like `namer`, unless it is recorded as it goes */
+    Namer *namer;
     const SymbolOptions *options;
     ArgumentReader *arguments;
     GArray *frames, *states; /* RawFrame and FrameState, reused for each stack */
@@ -36,7 +38,8 @@ typedef struct {
     Blockage blockage;
 } TaskRecord;
 
-Collector *collector_new(Profile *profile, Target *target, const SymbolOptions *options)
+Collector *collector_new(Profile *profile, Target *target, const SymbolOptions *options,
+                         const RecordingSink *sink)
 {
     Collector *collector = g_new(Collector, 1);
     *collector = (Collector){
@@ -47,16 +50,20 @@ Collector *collector_new(Profile *profile, Target *target, const SymbolOptions *
         .arguments = argument_reader_new(),
         .states = g_array_new(false, false, sizeof(FrameState)),
         .rules = rule_cache_new(),
-        .locations = locations_new(profile),
+        .recorder = sink ? recorder_new(profile, *sink) : NULL,
+        .namer = sink ? namer_new(options) : NULL,
         .waits = waits_new(profile, target),
         .frames = g_array_new(false, false, sizeof(RawFrame)),
     };
+    collector->locations = locations_new(profile, collector->namer);
     return collector;
 }
 
 void collector_free(Collector *collector)
 {
     g_array_unref(collector->frames);
+    g_clear_pointer(&collector->recorder, recorder_free);
+    g_clear_pointer(&collector->namer, namer_free);
     g_array_unref(collector->states);
     argument_reader_free(collector->arguments);
     waits_free(collector->waits);
@@ -196,6 +203,8 @@ static void add_task(Collector *collector, Task *task)
     profile_add_sample(collector->profile, record->thread, record->sample);
     if (task->has_run)
         record->thread->still_since = collector->profile->snapshots->len - 1;
+    if (collector->recorder)
+        recorder_add_sample(collector->recorder, record->thread, record->sample, task->has_run);
     task->has_run = false;
 }
 
@@ -240,6 +249,31 @@ void collector_add_snapshot(Collector *collector, Tracer *tracer, Snapshot snaps
         &g_array_index(profile->snapshots, Snapshot, profile->snapshots->len - 1).pause_ns;
     collector->string_deadline = clock_now() + LATEST_STRING_NS;
     for_each_task(collector, add_task);
+    if (collector->recorder)
+        recorder_add_snapshot(collector->recorder,
+                              profile_snapshot(profile, profile->snapshots->len - 1));
+}
+
+bool collector_flush(Collector *collector)
+{
+    if (!collector->recorder)
+        return true;
+    namer_request_locks(collector->namer, waits_variables(collector->waits));
+    namer_deliver(collector->namer, collector->recorder);
+    return recorder_flush(collector->recorder);
+}
+
+void collector_name(Collector *collector, const FetchOptions *fetch)
+{
+    locations_name(collector->locations, collector->options, fetch);
+    profile_link_calls(collector->profile);
+    waits_name_locks(collector->waits);
+}
+
+void collector_end_recording(Collector *collector)
+{
+    if (collector->recorder)
+        recorder_finish(collector->recorder);
 }
 
 static void note_skipped(Profile *profile, const GPtrArray *skipped)
@@ -255,9 +289,7 @@ void collector_finish(Collector *collector, const FetchOptions *fetch)
     const Target *target = collector->target;
     Profile *profile = collector->profile;
     name_profile(profile, target);
-    locations_name(collector->locations, collector->options, fetch);
-    profile_link_calls(profile);
-    waits_name_locks(collector->waits);
+    collector_name(collector, fetch);
     note_skipped(profile, target->skipped);
     if (collector->cut_transfers)
         profile_add_note(

@@ -29,6 +29,7 @@ Profile *core_profile(const CoreRequest *request, const SymbolOptions *symbols,
         return NULL;
     Profile *profile = profile_new();
     profile->origin = ORIGIN_CORE;
+    profile->unit = UNIT_SAMPLES;
     const CoreFile *core = ((const Process *)target->processes->pdata[0])->core;
     if (core->signal) {
         g_autofree char *text = signal_text(core);
@@ -38,8 +39,7 @@ Profile *core_profile(const CoreRequest *request, const SymbolOptions *symbols,
     for (unsigned i = 0; i < notes->len; i++)
         profile_add_note(profile, "%s", (const char *)notes->pdata[i]);
 
-    g_autoptr(Collector) collector = collector_new(profile, target, symbols);
-    /* It stands for no time, but shares need a weight. */
+    g_autoptr(Collector) collector = collector_new(profile, target, symbols, NULL);
     collector_add_snapshot(collector, NULL, (Snapshot){.weight_ns = 1});
     collector_finish(collector, fetch);
     return profile;

@@ -5,17 +5,19 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "sampler/namer.h"
 #include "symbols/debuginfod.h"
 #include "unwind/unwind.h"
 
 typedef struct Locations Locations;
 
-/* `profile` must outlive the result. */
-Locations *locations_new(Profile *profile);
+/* `namer`, if not NULL, is asked for each new location too. Both must outlive the result. */
+Locations *locations_new(Profile *profile, Namer *namer);
 void locations_free(Locations *locations);
 
 /* Interns the stack of `frames` (RawFrame). Their modules must live until locations_name. */
 const Stack *locations_intern_stack(Locations *locations, const GArray *frames);
 
-/* Gives every location its frames, and notes the modules whose names could not all be had. */
+/* Gives every location its frames, and notes the modules whose names could not all be had.
+ * `fetch` may be NULL. */
 void locations_name(Locations *locations, const SymbolOptions *options, const FetchOptions *fetch);

@@ -16,6 +16,7 @@
 /* A wake-up this late was spent in a queue for a processor. */
 #define LATE_NS (250 * NS_PER_US)
 #define MOST_LATE_SHARE 0.15
+#define FLUSH_INTERVAL_NS (200 * NS_PER_MS)
 
 struct Sampler {
     Target *target;
@@ -36,10 +37,11 @@ struct Sampler {
         STAGE_WAIT,
         STAGE_CAPTURE,
         STAGE_COLLECT,
+        STAGE_PUBLISH,
         STAGE_DONE,
     } stage;
     bool is_rehearsal; /* a capture before the clock starts, so that loading leaves no hole */
-    int64_t woke_at;
+    int64_t woke_at, flushed_at;
     unsigned late_count;
     Capture capture;
 };
@@ -57,9 +59,11 @@ Sampler *sampler_new(Target *target, const SamplerOptions *options)
         .priority = priority_get(),
         .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
     };
+    sampler->profile->origin = options->origin;
+    sampler->profile->unit = options->demand ? UNIT_SAMPLES : UNIT_NANOSECONDS;
     sampler->is_rehearsal = options->symbols->with_arguments;
     sampler->stage = sampler->is_rehearsal ? STAGE_CAPTURE : STAGE_WAIT;
-    sampler->collector = collector_new(sampler->profile, target, options->symbols);
+    sampler->collector = collector_new(sampler->profile, target, options->symbols, options->sink);
     return sampler;
 }
 
@@ -98,6 +102,32 @@ static void wait_for_moment(Sampler *sampler)
     sampler->late_count += sampler->woke_at - due > LATE_NS;
 }
 
+static void wait_for_demand(Sampler *sampler)
+{
+    Demand *demand = sampler->options.demand;
+    unsigned most = sampler->options.plan.samples;
+    sampler->stage = STAGE_DONE;
+    while (!most || sampler->profile->snapshots->len < most) {
+        struct pollfd events[] = {
+            {.fd = sampler->options.stop_fd, .events = POLLIN},
+            {.fd = sampler->target->exit_fd, .events = POLLIN},
+            demand->sources[0],
+            demand->sources[1],
+        };
+        if (ppoll(events, G_N_ELEMENTS(events), demand->pending ? &(struct timespec){0} : NULL,
+                  &sampler->waiting_mask) < 0 &&
+            errno != EINTR)
+            return;
+        sampler->profile->target_ended = events[1].revents != 0;
+        if (events[0].revents || events[1].revents)
+            return;
+        if (demand_take(demand)) {
+            sampler->stage = STAGE_CAPTURE;
+            return;
+        }
+    }
+}
+
 static void capture(Sampler *sampler, Tracer *tracer)
 {
     CaptureResult result =
@@ -115,11 +145,30 @@ static void collect(Sampler *sampler, Tracer *tracer)
         .pause_ns = sampler->capture.pause_ns,
         .torn = sampler->capture.torn,
     };
-    snapshot.weight_ns = schedule_close_slot(&sampler->schedule, snapshot.time_ns);
+    const SamplerOptions *options = &sampler->options;
+    snapshot.weight_ns =
+        options->demand ? 1 : schedule_close_slot(&sampler->schedule, snapshot.time_ns);
     collector_add_snapshot(sampler->collector, tracer, snapshot);
     schedule_note_cost(&sampler->schedule, clock_now() - sampler->woke_at, snapshot.pause_ns);
     g_atomic_int_inc(&sampler->progress);
+    sampler->stage = STAGE_PUBLISH;
+}
+
+/* This can block, so it comes only once no thread is attached. */
+static void publish(Sampler *sampler)
+{
+    const SamplerOptions *options = &sampler->options;
     sampler->stage = STAGE_WAIT;
+    if (options->demand)
+        collector_name(sampler->collector, NULL);
+    if (options->demand && options->on_snapshot)
+        options->on_snapshot(sampler->profile, options->data);
+    if (!options->demand &&
+        clock_now() - sampler->flushed_at + sampler->schedule.slot_length < FLUSH_INTERVAL_NS)
+        return;
+    sampler->flushed_at = clock_now();
+    if (!collector_flush(sampler->collector))
+        sampler->stage = STAGE_DONE;
 }
 
 static void rehearse(Sampler *sampler)
@@ -137,8 +186,12 @@ static void *run_tracer_thread(void *data)
     pthread_setname_np(pthread_self(), "sampler");
     g_autoptr(Tracer) tracer = tracer_new();
     while (sampler->stage != STAGE_DONE && !tracer_is_spent(tracer)) {
-        if (sampler->stage == STAGE_WAIT)
+        if (sampler->stage == STAGE_WAIT && sampler->options.demand)
+            wait_for_demand(sampler);
+        else if (sampler->stage == STAGE_WAIT)
             wait_for_moment(sampler);
+        else if (sampler->stage == STAGE_PUBLISH)
+            publish(sampler);
         else if (sampler->stage == STAGE_CAPTURE)
             capture(sampler, tracer);
         else if (sampler->is_rehearsal)
@@ -157,7 +210,7 @@ static void join_with_progress(Sampler *sampler, pthread_t thread, int64_t *next
         if (pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) == 0)
             return;
         options->on_progress((unsigned)g_atomic_int_get(&sampler->progress),
-                             clock_now() - sampler->start, options->progress_data);
+                             clock_now() - sampler->start, options->data);
         *next_report = clock_now() + PROGRESS_INTERVAL_NS;
     }
     pthread_join(thread, NULL);
@@ -227,6 +280,13 @@ static void note_lateness(const Sampler *sampler)
                                                             : " With CAP_SYS_NICE it would not.");
 }
 
+static void note_end(Profile *profile)
+{
+    if (profile->target_ended && profile->origin == ORIGIN_ATTACHED)
+        profile_add_note(profile, "The process ended after %.2f s, and sampling with it.",
+                         (double)profile->duration_ns / NS_PER_SECOND);
+}
+
 Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch)
 {
     Profile *profile = sampler->profile;
@@ -235,8 +295,11 @@ Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch)
         g_autoptr(GArray) kept = schedule_thin_out(profile, keep, sampler->random);
         profile_keep_snapshots(profile, kept);
     }
-    note_rate(profile, &sampler->schedule);
+    if (!sampler->options.demand)
+        note_rate(profile, &sampler->schedule);
+    note_end(profile);
     note_lateness(sampler);
     collector_finish(sampler->collector, fetch);
+    collector_end_recording(sampler->collector);
     return g_steal_pointer(&sampler->profile);
 }

@@ -1,7 +1,8 @@
 /* Sampling a live target into a profile. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/recorder.h"
+#include "sampler/demand.h"
 #include "sampler/schedule.h"
 #include "symbols/debuginfod.h"
 #include "target/capture.h"
@@ -13,7 +14,12 @@ typedef struct {
     int stop_fd; /* sampling ends when this is readable */
     /* If not NULL, called on the calling thread about ten times a second. It may block. */
     void (*on_progress)(unsigned snapshots, int64_t elapsed_ns, void *data);
-    void *progress_data;
+    /* If not NULL, called between snapshots taken on demand, with all named so far. */
+    void (*on_snapshot)(const Profile *profile, void *data);
+    void *data;
+    Demand *demand;            /* if not NULL, it says when to take a snapshot */
+    const RecordingSink *sink; /* if not NULL, it gets the recording as sampling goes */
+    Origin origin;
 } SamplerOptions;
 
 typedef struct Sampler Sampler;
@@ -29,5 +35,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
  */
 bool sampler_run(Sampler *sampler, GError **error);
 
-/* Names the frames, which can be slow, and hands over the profile. */
+/* Names the frames, which can be slow, ends the recording and hands over the profile. */
 Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch);

@@ -17,11 +17,11 @@ typedef struct {
     bool lacks_split;
     GArray *functions; /* DieRange; NULL until it is needed */
     GArray *variables; /* the same, each with a range of one byte */
-} Unit;
+} CodeUnit;
 
 typedef struct {
     Range range;
-    Unit *unit;
+    CodeUnit *unit;
 } UnitRange;
 
 typedef struct {
@@ -55,7 +55,7 @@ GArray *source_calls_new(void)
 
 static void unit_free(void *data)
 {
-    Unit *unit = data;
+    CodeUnit *unit = data;
     g_clear_pointer(&unit->functions, g_array_unref);
     g_clear_pointer(&unit->variables, g_array_unref);
     g_free(unit);
@@ -85,8 +85,8 @@ DebugInfo *debug_info_new(Dwarf *dwarf, const char *directory)
     for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
-        UnitRange element = {.unit = g_new(Unit, 1)};
-        *element.unit = (Unit){.die = die, .entries = die};
+        UnitRange element = {.unit = g_new(CodeUnit, 1)};
+        *element.unit = (CodeUnit){.die = die, .entries = die};
         g_ptr_array_add(info->units, element.unit);
         index_ranges(info->unit_ranges, &die, &element.range);
     }
@@ -125,7 +125,7 @@ static bool has_fixed_address(Dwarf_Die *variable, uint64_t *address)
     return operations->atom == DW_OP_addr;
 }
 
-static void index_entries(Unit *unit, Dwarf_Die *parent, int depth)
+static void index_entries(CodeUnit *unit, Dwarf_Die *parent, int depth)
 {
     DieRange element;
     if (depth > DEEPEST_NESTING || dwarf_child(parent, &element.die) != 0)
@@ -143,7 +143,7 @@ static void index_entries(Unit *unit, Dwarf_Die *parent, int depth)
     } while (dwarf_siblingof(&element.die, &element.die) == 0);
 }
 
-static void load_unit(DebugInfo *info, Unit *unit)
+static void load_unit(DebugInfo *info, CodeUnit *unit)
 {
     uint8_t type;
     Dwarf_Die split;
@@ -208,7 +208,7 @@ static char *file_attribute(Dwarf_Die *die, unsigned name)
     return full_path(&unit, dwarf_filesrc(files, index, NULL, NULL));
 }
 
-static SourceCall line_at(Unit *unit, uint64_t address)
+static SourceCall line_at(CodeUnit *unit, uint64_t address)
 {
     Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
     int line;
@@ -229,12 +229,12 @@ static void name_call(DebugInfo *info, Dwarf_Die *die, SourceCall *call)
 
 /* Appends to `chain` the function at `address` and then its inlined calls. NULL if no unit has it.
  */
-static Unit *find_chain(DebugInfo *info, uint64_t address, GArray *chain)
+static CodeUnit *find_chain(DebugInfo *info, uint64_t address, GArray *chain)
 {
     const UnitRange *covering = range_index_find(info->unit_ranges, address);
     if (!covering)
         return NULL;
-    Unit *unit = covering->unit;
+    CodeUnit *unit = covering->unit;
     if (!unit->functions)
         load_unit(info, unit);
     DieRange *function = range_index_find(unit->functions, address);
@@ -260,7 +260,7 @@ const char *debug_info_missing_split(const DebugInfo *info)
 void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls)
 {
     g_autoptr(GArray) chain = g_array_new(false, false, sizeof(Dwarf_Die));
-    Unit *unit = find_chain(info, address, chain);
+    CodeUnit *unit = find_chain(info, address, chain);
     if (!unit)
         return;
 
@@ -278,7 +278,7 @@ void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls)
     g_array_append_val(calls, call);
 }
 
-static bool find_variable_in(const Unit *unit, uint64_t address, Dwarf_Die *die)
+static bool find_variable_in(const CodeUnit *unit, uint64_t address, Dwarf_Die *die)
 {
     const DieRange *found = unit->variables ? range_index_find(unit->variables, address) : NULL;
     if (found)
@@ -293,7 +293,7 @@ bool debug_info_find_variable(DebugInfo *info, uint64_t address, Dwarf_Die *die)
         if (find_variable_in(info->units->pdata[i], address, die))
             return true;
     for (unsigned i = 0; i < info->units->len; i++) {
-        Unit *unit = info->units->pdata[i];
+        CodeUnit *unit = info->units->pdata[i];
         if (unit->variables || info->units_loaded_for_variables == MOST_UNITS_FOR_A_VARIABLE)
             continue;
         info->units_loaded_for_variables++;

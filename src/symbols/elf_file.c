@@ -96,9 +96,17 @@ ElfFile *elf_file_from_fd(int fd)
 
 ElfFile *elf_file_reopen(const ElfFile *file)
 {
-    return file->fd < 0 || elf_file_has_changed(file)
-               ? NULL
-               : elf_file_from_fd(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+    if (file->is_mapped)
+        return elf_file_has_changed(file) ? NULL
+                                          : elf_file_from_fd(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+    /* The file may have been written over since it was copied. */
+    ElfFile *copy = elf_file_from_memory(g_memdup2(file->bytes, file->size), file->size);
+    if (copy) {
+        copy->dynamic_bias = file->dynamic_bias;
+        copy->status = file->status;
+        copy->fd = file->fd < 0 ? -1 : fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    }
+    return copy;
 }
 
 bool elf_file_has_changed(const ElfFile *file)

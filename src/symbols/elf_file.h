@@ -29,7 +29,7 @@ typedef struct {
 /* These take over `fd` or `memory`, and return NULL if it is no ELF file. `fd` may be -1. */
 ElfFile *elf_file_from_fd(int fd);
 ElfFile *elf_file_from_memory(void *memory, size_t size);
-/* The same file anew, to which other things can be done; NULL if it is in no file. */
+/* The same file anew, to which other things can be done; NULL if it has changed. */
 ElfFile *elf_file_reopen(const ElfFile *file);
 void elf_file_free(ElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)

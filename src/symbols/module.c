@@ -42,6 +42,12 @@ Module *module_new(const char *path, ElfFile *file, FileView *files, const Symbo
     return module;
 }
 
+Module *module_copy(const Module *module)
+{
+    return module_new(module->path, module->file ? elf_file_reopen(module->file) : NULL,
+                      module->files, module->search.options);
+}
+
 void module_free(Module *module)
 {
     g_hash_table_unref(module->descriptions);

@@ -14,6 +14,8 @@ typedef struct Module Module;
 
 /* Takes over `file`, which is NULL if it could not be opened. `options` must outlive the result. */
 Module *module_new(const char *path, ElfFile *file, FileView *files, const SymbolOptions *options);
+/* The same module with nothing loaded, for another thread to use. */
+Module *module_copy(const Module *module);
 void module_free(Module *module);
 
 const char *module_path(const Module *module);

@@ -90,7 +90,8 @@ static void append_path(GString *name, Part part)
 
 char *variable_name(Module *module, uint64_t address, uint64_t whole_size)
 {
-    const Symbol *symbol = symbol_table_find(module_variables(module), address);
+    const Symbol *symbol =
+        module_has_changed(module) ? NULL : symbol_table_find(module_variables(module), address);
     if (!symbol)
         return NULL;
     g_autofree char *own = readable_name(symbol->name);

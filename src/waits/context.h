@@ -12,11 +12,12 @@ struct Waits {
     const Target *target;
     Openers *openers;
     Sockets *sockets;
-    GHashTable *rules;       /* by system call */
-    GHashTable *futex_uses;  /* FutexUse, by Stack */
-    GHashTable *glibcs;      /* Glibc, by Module */
-    GHashTable *last_links;  /* what each "pid:fd" was when last seen */
-    GHashTable *variables;   /* Variable, by the WaitObject that is to be named after it */
+    GHashTable *rules;      /* by system call */
+    GHashTable *futex_uses; /* FutexUse, by Stack */
+    GHashTable *glibcs;     /* Glibc, by Module */
+    GHashTable *last_links; /* what each "pid:fd" was when last seen */
+    GHashTable *futex_objects;
+    GArray *variables;       /* LockVariable */
     Recent holders, digests; /* the results of slow look-ups */
     Budget update_budget, digest_budget;
 };

@@ -11,11 +11,6 @@ enum {
     CONDITION_SIZE = 48,
 };
 
-typedef struct {
-    Module *module;
-    uint64_t address, whole_size;
-} Variable;
-
 const Mapping *futex_shared_mapping(const Task *task)
 {
     if (task->call.args[1] & FUTEX_PRIVATE_FLAG || task->process->core)
@@ -52,32 +47,33 @@ const WaitObject *futex_object(Waits *waits, const Waiter *waiter, FutexUse use)
     g_autofree char *identity = identity_of(waiter->task, address);
     g_autofree char *name = g_strdup_printf("0x%" PRIx64, address);
     WaitObject *object = profile_wait_object(waits->profile, identity, name);
-    if (g_hash_table_contains(waits->variables, object))
+    if (!g_hash_table_add(waits->futex_objects, object))
         return object;
 
     const char *stream =
         use.glibc && use.kind == WAIT_STDIO ? glibc_stream_name(use.glibc, waiter, address) : NULL;
     Placement placement = address_space_place_data(waiter->space, address);
-    Variable variable = {placement.module, address - placement.bias,
-                         use.kind == WAIT_CONDITION ? CONDITION_SIZE : 0};
+    LockVariable variable = {object, placement.module, address - placement.bias,
+                             use.kind == WAIT_CONDITION ? CONDITION_SIZE : 0};
     if (stream)
         object->name = profile_string(waits->profile, stream);
-    g_hash_table_insert(waits->variables, object,
-                        variable.module && !stream ? g_memdup2(&variable, sizeof variable) : NULL);
+    else if (variable.module)
+        g_array_append_val(waits->variables, variable);
     return object;
+}
+
+const GArray *waits_variables(const Waits *waits)
+{
+    return waits->variables;
 }
 
 void waits_name_locks(Waits *waits)
 {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, waits->variables);
-    for (void *object, *value; g_hash_table_iter_next(&iterator, &object, &value);) {
-        const Variable *variable = value;
-        if (!variable || module_has_changed(variable->module))
-            continue;
+    for (unsigned i = 0; i < waits->variables->len; i++) {
+        const LockVariable *variable = &g_array_index(waits->variables, LockVariable, i);
         g_autofree char *name =
             variable_name(variable->module, variable->address, variable->whole_size);
         if (name)
-            ((WaitObject *)object)->name = profile_string(waits->profile, name);
+            variable->object->name = profile_string(waits->profile, name);
     }
 }

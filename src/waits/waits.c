@@ -113,7 +113,8 @@ Waits *waits_new(Profile *profile, const Target *target)
         .futex_uses = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .glibcs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .last_links = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .variables = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .futex_objects = g_hash_table_new(NULL, NULL),
+        .variables = g_array_new(false, false, sizeof(LockVariable)),
         .holders = recent_new(HOLDER_LIFETIME_NS),
         .digests = recent_new(DIGEST_LIFETIME_NS),
     };
@@ -128,7 +129,8 @@ void waits_free(Waits *waits)
     g_hash_table_unref(waits->futex_uses);
     g_hash_table_unref(waits->glibcs);
     g_hash_table_unref(waits->last_links);
-    g_hash_table_unref(waits->variables);
+    g_hash_table_unref(waits->futex_objects);
+    g_array_unref(waits->variables);
     recent_clear(&waits->holders);
     recent_clear(&waits->digests);
     g_free(waits);

@@ -33,5 +33,15 @@ Blockage waits_identify(Waits *waits, const Waiter *waiter);
 /* For a thread that has not moved: a lock or a pipe can change hands while it sleeps. */
 void waits_update(Waits *waits, Task *task, Blockage *blockage);
 
+/* A lock or the like that is in a module's variables. */
+typedef struct {
+    WaitObject *object;
+    Module *module;
+    uint64_t address, whole_size; /* as variable_name takes them */
+} LockVariable;
+
+/* All of those (LockVariable) so far, in the order that they were met. */
+const GArray *waits_variables(const Waits *waits);
+
 /* Gives locks the names of their variables. That may load DWARF, so it waits for the end. */
 void waits_name_locks(Waits *waits);

@@ -227,3 +227,9 @@ void parse_numbers(const char *text, long *numbers, int count)
         ck_assert_msg(end > text, "no number at: %s", text);
     }
 }
+
+int fuzz_rounds(int usual)
+{
+    const char *text = g_getenv("FUZZ_ROUNDS");
+    return text ? (int)g_ascii_strtoll(text, NULL, 10) : usual;
+}

@@ -85,5 +85,8 @@ char *file_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void parse_numbers(const char *text, long *numbers, int count);
 unsigned count_occurrences(const char *text, const char *part);
 
+/* `usual`, unless FUZZ_ROUNDS asks for a longer search. */
+int fuzz_rounds(int usual);
+
 /* A prefix that runs a command as an unprivileged user, for a test that runs as root. */
 #define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "

@@ -75,7 +75,8 @@ TEST_EACH(blocked_calls_keep_their_results_and_have_whole_stacks, 3)
 
         const Json *guessed = thread_named(snapshot, "epoll-array");
         assert_whole_stack(guessed, "epoll_wait < epoll_under_array < run_wait");
-        ck_assert_str_eq(text_at(frame_with(guessed, "run_wait"), "unwound_by"), "scan");
+        ck_assert_str_eq(text_at(frame_with(guessed, "run_wait"), "unwound_by"),
+                         _i == 2 ? "cfi" : "scan");
         const Json *woken = thread_named(snapshot, "poll-array");
         assert_whole_stack(woken, "poll < poll_under_array < run_wait");
         ck_assert_str_eq(text_at(frame_with(woken, "run_wait"), "unwound_by"), "cfi");

@@ -174,7 +174,7 @@ static void write_damaged(GRand *random, GBytes *original, const char *path, siz
         bytes[at] = g_rand_boolean(random) ? 0xff : (uint8_t)g_rand_int(random);
     }
     size -= g_rand_int_range(random, 0, 10) ? 0 : (size_t)g_rand_int_range(random, 0, (int)size);
-    ck_assert(g_file_set_contents_full(path, (const char *)bytes, (gssize)size, 0, 0600, NULL));
+    ck_assert(g_file_set_contents(path, (const char *)bytes, (gssize)size, NULL));
 }
 
 /* Case 0 damages the core's headers, 1 its notes and 2 its stacks, and 3 the program. */
@@ -189,9 +189,7 @@ TEST_EACH(damaged_files_give_a_message_or_a_partial_stack, 4)
     g_autoptr(GBytes) original = g_bytes_new_take(contents, size);
     size_t firsts[] = {0, size - 48 * 1024, 0, 1024}, ends[] = {2048, size, size, size};
     g_autoptr(GRand) random = g_rand_new_with_seed((uint32_t)_i);
-    int rounds =
-            g_getenv("FUZZ_ROUNDS") ? (int)g_ascii_strtoll(g_getenv("FUZZ_ROUNDS"), NULL, 10) : 40,
-        reports = 0;
+    int rounds = fuzz_rounds(40), reports = 0;
     for (int round = 0; round < rounds; round++) {
         write_damaged(random, original, path, firsts[_i], ends[_i]);
         g_autoptr(Program) run = program_run(

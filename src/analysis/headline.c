@@ -1,0 +1,53 @@
+#include "analysis/headline.h"
+
+#include <inttypes.h>
+
+#include "analysis/words.h"
+
+static void append_pause(GString *line, const Report *report)
+{
+    PauseTimes pauses = report_pause_times(report);
+    g_autofree char *median = duration_text(pauses.median_ns);
+    g_autofree char *longest = duration_text(pauses.longest_ns);
+    if (pauses.longest_ns == 0)
+        g_string_append(line, "; no thread was paused");
+    else if (report->profile->snapshots->len == 1)
+        g_string_append_printf(line, "; pause %s", longest);
+    else
+        g_string_append_printf(line, "; median pause %s, longest %s", median, longest);
+}
+
+static void append_sampling(GString *line, const Report *report)
+{
+    unsigned count = report->profile->snapshots->len;
+    g_autofree char *duration = duration_text(report->profile->duration_ns);
+    g_string_append_printf(line, ", %u snapshot%s", count, plural(count));
+    if (count != 1)
+        g_string_append_printf(line, " in %s", duration);
+    append_pause(line, report);
+}
+
+char *report_headline(const Report *report)
+{
+    const Profile *profile = report->profile;
+    if (profile->origin == ORIGIN_FOLDED)
+        return g_strdup_printf("Folded stacks: %" PRIu64 " samples", profile_trials(profile));
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "Process %d (%s)", profile->pid,
+                    profile->program ? profile->program : "?");
+    if (profile->part_count > 1)
+        g_string_printf(line, "%u recordings, one after another", profile->part_count);
+    else if (report->process_count > 1)
+        g_string_append_printf(line, " and %u descendant%s", report->process_count - 1,
+                               plural(report->process_count - 1));
+    g_string_append_printf(line, ": %u thread%s", profile->threads->len,
+                           plural(profile->threads->len));
+    if (profile->fatal_signal)
+        g_string_append_printf(line, ", in a core; ended by %s in thread %d", profile->fatal_signal,
+                               profile->fatal_tid);
+    else if (profile->origin == ORIGIN_CORE)
+        g_string_append(line, ", in a core that no signal caused");
+    else
+        append_sampling(line, report);
+    return g_string_free(line, false);
+}

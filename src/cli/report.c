@@ -1,0 +1,64 @@
+/* stackshot report FILE..., and stackshot diff BEFORE AFTER */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/outputs.h"
+#include "cli/terminal.h"
+#include "profile/load.h"
+
+/* `paths` ends with NULL. */
+static Profile *load(const char *const *paths, GError **error)
+{
+    g_autoptr(Profile) profile = profile_new();
+    for (; *paths; paths++)
+        if (!profile_load(profile, *paths, error))
+            return NULL;
+    return g_steal_pointer(&profile);
+}
+
+static int fail(const GError *error)
+{
+    print_error(error);
+    return EXIT_FAILURE;
+}
+
+int command_report(const Options *options)
+{
+    g_autoptr(GError) error = NULL;
+    (void)signal(SIGPIPE, SIG_IGN);
+    const char *const *paths = options->files[0] ? (const char *const *)options->files
+                                                 : (const char *[]){DEFAULT_RECORDING, NULL};
+    g_autoptr(Outputs) outputs = outputs_open(options, stdout, &error);
+    g_autoptr(Profile) profile = outputs ? load(paths, &error) : NULL;
+    if (!profile)
+        return fail(error);
+    return outputs_write(outputs, profile) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static Report *report_on(const Options *options, Profile *profile)
+{
+    for (unsigned i = 0; i < profile->notes->len; i++)
+        if (strstr(profile->notes->pdata[i], LOAD_CUT_SHORT))
+            print_error(&(GError){.message = profile->notes->pdata[i]});
+    filter_cut(&options->report.filter, profile);
+    return report_new(profile, options->report);
+}
+
+int command_diff(const Options *options)
+{
+    g_autoptr(GError) error = NULL;
+    (void)signal(SIGPIPE, SIG_IGN);
+    g_autoptr(Outputs) outputs = outputs_open(options, stdout, &error);
+    g_autoptr(Profile) first =
+        outputs ? load((const char *[]){options->files[0], NULL}, &error) : NULL;
+    g_autoptr(Profile) second =
+        first ? load((const char *[]){options->files[1], NULL}, &error) : NULL;
+    if (!second)
+        return fail(error);
+    g_autoptr(Report) before = report_on(options, first);
+    g_autoptr(Report) after = report_on(options, second);
+    g_autoptr(Difference) difference = difference_new(before, after);
+    return outputs_write_difference(outputs, difference) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,37 @@
+#include "cli/session.h"
+
+#include <unistd.h>
+
+#include "cli/terminal.h"
+
+void session_init(Session *session, const Options *options, Outputs *outputs)
+{
+    signals_take_over(&session->signals, !options->on_demand);
+    session->fetch =
+        (FetchOptions){options->fetch_timeout_ns, session->signals.fd, progress_show_fetch};
+    session->sampling = (SamplerOptions){
+        .plan = options->plan,
+        .stop_mode = options->stop_mode,
+        .symbols = &options->symbols,
+        .stop_fd = session->signals.fd,
+        .sink = outputs && outputs_stream(outputs, &session->sink) ? &session->sink : NULL,
+        .origin = options->program ? ORIGIN_LAUNCHED : ORIGIN_ATTACHED,
+    };
+    if (!options->on_demand)
+        return;
+    /* A launched program owns the input. */
+    session->demand = demand_new(options->program ? -1 : STDIN_FILENO);
+    session->sampling.demand = &session->demand;
+    session->sampling.on_snapshot = outputs_write_latest;
+    session->sampling.data = outputs;
+    if (isatty(STDERR_FILENO))
+        fprintf(stderr, "For each snapshot, %s`kill -USR1 %d`. Ctrl-C reports.\n",
+                options->program ? "run " : "press Enter or run ", getpid());
+}
+
+void session_clear(Session *session)
+{
+    if (session->sampling.demand)
+        demand_clear(&session->demand);
+    signals_clear(&session->signals);
+}

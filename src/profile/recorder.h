@@ -1,0 +1,44 @@
+/* Writing a profile as the lines of a recording, which stackshot(5) describes. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum {
+    RECORDING_VERSION = 1,
+    RECORDING_TORN = 1, /* a snapshot's flag */
+};
+
+typedef struct {
+    /* `text` is whole lines, which are to be made safe now if `flush`. False if writing failed. */
+    bool (*write)(const char *text, size_t size, bool flush, void *data);
+    void *data;
+} RecordingSink;
+
+typedef struct Recorder Recorder;
+
+/* Nothing is written before the first snapshot. `profile` must outlive the result. */
+Recorder *recorder_new(const Profile *profile, RecordingSink sink);
+void recorder_free(Recorder *recorder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
+
+/* Call it for each thread of a snapshot, and then recorder_add_snapshot. */
+void recorder_add_sample(Recorder *recorder, const Thread *thread, const Sample *sample,
+                         bool has_run);
+void recorder_add_snapshot(Recorder *recorder, const Snapshot *snapshot);
+
+/* Gives a location that is in the recording the frames of `named`, which may be another profile's.
+ */
+void recorder_name_location(Recorder *recorder, const Location *location, const Location *named);
+/* The same for an object. `name` must last as long as the recorder. */
+void recorder_name_object(Recorder *recorder, const WaitObject *object, const char *name);
+
+/* Hands what it has to the sink. Returns false if that has ever failed. */
+bool recorder_flush(Recorder *recorder);
+
+/* Adds the names and notes that the profile has got since, and the end. */
+bool recorder_finish(Recorder *recorder);
+
+/* Does all of that for a finished profile. `includes` may leave samples out. */
+void recording_write(const Profile *profile, RecordingSink sink,
+                     bool (*includes)(const void *data, const Thread *thread, const Sample *sample),
+                     const void *data);

@@ -1,0 +1,42 @@
+/* A finished profile goes to the recorder one snapshot at a time, as a live one does. */
+#include "profile/recorder.h"
+
+typedef struct {
+    const Thread *thread;
+    unsigned span;
+} Cursor;
+
+static const Span *span_at(const Cursor *cursor)
+{
+    return &g_array_index(cursor->thread->spans, Span, cursor->span);
+}
+
+void recording_write(const Profile *profile, RecordingSink sink,
+                     bool (*includes)(const void *data, const Thread *thread, const Sample *sample),
+                     const void *data)
+{
+    g_autoptr(Recorder) recorder = recorder_new(profile, sink);
+    g_autoptr(GArray) live = g_array_new(false, false, sizeof(Cursor));
+    for (unsigned index = 0, born = 0; index < profile->snapshots->len; index++) {
+        for (; born < profile->threads->len; born++) {
+            Cursor cursor = {profile->threads->pdata[born], 0};
+            if (span_at(&cursor)->first > index)
+                break;
+            g_array_append_val(live, cursor);
+        }
+        unsigned kept = 0;
+        for (unsigned i = 0; i < live->len; i++) {
+            Cursor cursor = g_array_index(live, Cursor, i);
+            const Span *span = span_at(&cursor);
+            if (span->first <= index && includes(data, cursor.thread, span->sample))
+                recorder_add_sample(recorder, cursor.thread, span->sample,
+                                    index == cursor.thread->still_since);
+            cursor.span += index + 1 == span->first + span->count;
+            if (cursor.span < cursor.thread->spans->len)
+                g_array_index(live, Cursor, kept++) = cursor;
+        }
+        g_array_set_size(live, kept);
+        recorder_add_snapshot(recorder, profile_snapshot(profile, index));
+    }
+    recorder_finish(recorder);
+}
