@@ -5,51 +5,93 @@
 
 #include "analysis/essential.h"
 
+#define ROUNDING_ERROR 1e-9
+
 enum {
     BEFORE,
     AFTER,
 };
 
 typedef struct {
-    Amount total[2], self[2];
-    const Tally *last_counted;
+    int64_t total[2], self[2];
+    unsigned threads[2]; /* that it was seen in */
+    uint64_t last_tally;
+    const Thread *last_thread;
 } Sums;
 
-static Amount add_report(GHashTable *by_name, const Report *report, unsigned side)
+typedef struct {
+    double wall, threads; /* the weight of the snapshots, and how many threads one has on average */
+    uint64_t trials;
+} Side;
+
+static void add_tally(GHashTable *by_name, unsigned side, const Thread *thread, const Tally *tally,
+                      uint64_t serial)
 {
-    Amount whole = {0};
-    for (unsigned t = 0; t < report->tallies->len; t++) {
-        const Tally *tally = &g_array_index(report->tallies, Tally, t);
-        g_autoptr(GPtrArray) frames = essential_frames(tally->sample);
-        amount_add(&whole, tally->amount);
-        for (unsigned i = 0; i < frames->len; i++) {
-            char *name = (char *)((const Frame *)frames->pdata[i])->function->name;
-            if (!g_hash_table_contains(by_name, name))
-                g_hash_table_insert(by_name, name, g_new0(Sums, 1));
-            Sums *sums = g_hash_table_lookup(by_name, name);
-            if (i == 0)
-                amount_add(&sums->self[side], tally->amount);
-            if (sums->last_counted != tally)
-                amount_add(&sums->total[side], tally->amount);
-            sums->last_counted = tally;
-        }
+    g_autoptr(GPtrArray) frames = essential_frames(tally->sample);
+    for (unsigned i = 0; i < frames->len; i++) {
+        char *name = (char *)((const Frame *)frames->pdata[i])->function->name;
+        if (!g_hash_table_contains(by_name, name))
+            g_hash_table_insert(by_name, name, g_new0(Sums, 1));
+        Sums *sums = g_hash_table_lookup(by_name, name);
+        sums->self[side] += i == 0 ? tally->amount.ns : 0;
+        sums->total[side] += sums->last_tally != serial ? tally->amount.ns : 0;
+        sums->threads[side] += sums->last_thread != thread;
+        sums->last_tally = serial;
+        sums->last_thread = thread;
     }
-    return whole;
 }
 
-/* Newcombe's interval, which joins the two Wilson intervals on the sides that face each other. */
-static double margin_of(const Difference *difference, Share before, Share after,
-                        const Change *change)
+/* Idle threads count too, or one that stirred in only one of the two would look like a change. */
+static Side add_report(GHashTable *by_name, const Report *report, unsigned side, uint64_t *serial)
 {
-    bool grew = change->after > change->before;
-    return hypot(
-        (grew ? before.high - before.value : before.value - before.low) * difference->whole_before,
-        (grew ? after.value - after.low : after.high - after.value) * difference->whole_after);
+    const Profile *profile = report->profile;
+    double wall = (double)MAX(
+               profile_span_weight(profile, &(Span){.count = profile->snapshots->len}), 1),
+           all = 0;
+    for (unsigned t = 0; t < profile->threads->len; t++) {
+        g_autoptr(Evidence) life = evidence_new(profile);
+        report_add_evidence(report, life, profile->threads->pdata[t]);
+        g_autoptr(GArray) tallies = evidence_tally(life);
+        for (unsigned i = 0; i < tallies->len; i++)
+            add_tally(by_name, side, profile->threads->pdata[t], &g_array_index(tallies, Tally, i),
+                      ++*serial);
+        all += (double)life->amount.ns;
+    }
+    return (Side){wall, all / wall, profile_trials(profile)};
+}
+
+/* How many threads are in the function on average. All that it was seen in may come and go as one.
+ */
+static Share presence_of(const Sums *sums, const Side *sides, unsigned side)
+{
+    double value = (double)sums->total[side] / sides[side].wall;
+    double most = MAX(MIN(MAX(sums->threads[BEFORE], sums->threads[AFTER]), sides[side].threads),
+                      MAX(value, 1));
+    Share share = share_with_interval(value / most, sides[side].trials);
+    return (Share){value, share.low * most, share.high * most};
+}
+
+/* The margin is Newcombe's, which joins two Wilson intervals on the sides that face each other. */
+static Change change_of(const Difference *difference, const char *name, const Sums *sums,
+                        const Side *sides)
+{
+    Share before = presence_of(sums, sides, BEFORE), after = presence_of(sums, sides, AFTER);
+    double first = difference->whole_before, second = difference->whole_after;
+    bool grew = after.value * second > before.value * first;
+    return (Change){
+        .name = name,
+        .before = before.value * first,
+        .after = after.value * second,
+        .self_change = (double)sums->self[AFTER] / sides[AFTER].wall * second -
+                       (double)sums->self[BEFORE] / sides[BEFORE].wall * first,
+        .margin = hypot((grew ? before.high - before.value : before.value - before.low) * first,
+                        (grew ? after.value - after.low : after.high - after.value) * second),
+    };
 }
 
 bool change_is_significant(const Change *change)
 {
-    return fabs(change->after - change->before) > change->margin;
+    return fabs(change->after - change->before) > change->margin + ROUNDING_ERROR;
 }
 
 static int by_size(const void *left, const void *right)
@@ -64,7 +106,9 @@ static int by_size(const void *left, const void *right)
 Difference *difference_new(const Report *before, const Report *after)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    Amount wholes[] = {add_report(by_name, before, BEFORE), add_report(by_name, after, AFTER)};
+    uint64_t serial = 0;
+    Side sides[2] = {add_report(by_name, before, BEFORE, &serial)};
+    sides[AFTER] = add_report(by_name, after, AFTER, &serial);
     bool is_absolute =
         before->profile->origin == ORIGIN_LAUNCHED && after->profile->origin == ORIGIN_LAUNCHED &&
         before->profile->unit == after->profile->unit && before->profile->unit != UNIT_SAMPLES;
@@ -72,23 +116,13 @@ Difference *difference_new(const Report *before, const Report *after)
     *difference = (Difference){before,
                                after,
                                is_absolute,
-                               is_absolute ? (double)wholes[BEFORE].ns : 1,
-                               is_absolute ? (double)wholes[AFTER].ns : 1,
+                               is_absolute ? sides[BEFORE].wall : 1,
+                               is_absolute ? sides[AFTER].wall : 1,
                                g_array_new(false, false, sizeof(Change))};
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, by_name);
     for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
-        const Sums *sums = value;
-        Share first =
-            share_with_interval(amount_share(sums->total[BEFORE], wholes[BEFORE]), before->trials);
-        Share second =
-            share_with_interval(amount_share(sums->total[AFTER], wholes[AFTER]), after->trials);
-        Change change = {
-            name, first.value * difference->whole_before, second.value * difference->whole_after,
-            amount_share(sums->self[AFTER], wholes[AFTER]) * difference->whole_after -
-                amount_share(sums->self[BEFORE], wholes[BEFORE]) * difference->whole_before,
-            0};
-        change.margin = margin_of(difference, first, second, &change);
+        Change change = change_of(difference, name, value, sides);
         g_array_append_val(difference->changes, change);
     }
     g_array_sort(difference->changes, by_size);

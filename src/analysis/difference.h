@@ -12,7 +12,8 @@ typedef struct {
 
 typedef struct {
     const Report *before, *after;
-    /* Two whole runs are compared by their weights, and anything else by its shares. */
+    /* Two whole runs are compared by their weights, and anything else by shares of the wall-clock
+     * time. */
     bool is_absolute;
     double whole_before, whole_after;
     GArray *changes; /* Change: first those beyond their margins, and each lot largest first */

@@ -122,7 +122,6 @@ Report *report_new(const Profile *profile, ReportOptions options)
         report_add_evidence(report, counted, report->active->pdata[i]);
     draw_snapshots(report, counted);
     report->tallies = evidence_tally(counted);
-    report->trials = evidence_count_snapshots(counted);
     return report;
 }
 

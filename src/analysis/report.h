@@ -35,7 +35,7 @@ typedef struct {
     GPtrArray *busy;   /* Thread: those that would be active without --all-threads */
     bool all_idle;     /* every thread is idle, and so counts as active */
     GArray *tallies;   /* Tally, of the active threads */
-    uint64_t trials;   /* the snapshots that those are from */
+
     unsigned process_count;
     Attribution *attribution;
     GHashTable *by_tid, *busy_set, *passes; /* private */

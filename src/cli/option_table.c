@@ -223,7 +223,7 @@ const OptionRule option_rules[] = {
     {"source-map", 0, UNWINDING, PARSED(parse_source_map)},
     {"fetch-timeout", 0, UNWINDING, PARSED(parse_fetch_timeout)},
     {"show", 0, REPORTING, PARSED(parse_show)},
-    {"all-threads", 'a', FILTERING, FLAG(report.all_threads)},
+    {"all-threads", 'a', REPORTING | TOP, FLAG(report.all_threads)},
     {"library", 0, REPORTING | TOP, PARSED(parse_library)},
     {"by", 0, REPORTING, PARSED(parse_by)},
     {"tree", 0, REPORTING, FLAG(report.tree)},

@@ -26,11 +26,11 @@ static void print_side(Page *page, const char *side, const Report *report)
     g_autofree char *duration = duration_text(profile->duration_ns);
     page_print(page, INK_HEADING, "%-8s", side);
     if (profile->origin == ORIGIN_FOLDED)
-        page_print(page, INK_PLAIN, "%" PRIu64 " samples", report->trials);
+        page_print(page, INK_PLAIN, "%" PRIu64 " samples", profile_trials(profile));
     else
         page_print(page, INK_PLAIN, "%s, %" PRIu64 " snapshot%s in %s",
-                   profile->program ? profile->program : "?", report->trials,
-                   plural(report->trials), duration);
+                   profile->program ? profile->program : "?", profile_trials(profile),
+                   plural(profile_trials(profile)), duration);
     page_end_line(page);
 }
 
@@ -89,7 +89,8 @@ void write_text_difference(const Difference *difference, Style style, FILE *file
         difference->is_absolute
             ? "Both are whole runs, so these are milliseconds in each function and all that it "
               "calls."
-            : "These are percentages of the time, in each function and all that it calls.");
+            : "These are percentages of the time in each function and all that it calls. Threads "
+              "add up.");
     print_changes(&page, difference, "Within sampling error, so perhaps no change at all", 0);
     unsigned shrunk = print_changes(&page, difference, "Shrank", -1);
     if (print_changes(&page, difference, "Grew", 1) + shrunk > 0)

@@ -62,8 +62,11 @@ static char *take_line(Loader *loader, char *line, size_t size)
     char *fault = loader->replay || loader->folded ? NULL : choose_reader(loader, line);
     if (fault)
         return fault;
-    return loader->replay ? replay_line(loader->replay, line, size)
-                          : folded_reader_line(loader->folded, line, loader->line_number);
+    if (loader->replay)
+        return replay_line(loader->replay, line, size);
+    for (char *part; !fault && (part = strsep(&line, "\r"));)
+        fault = folded_reader_line(loader->folded, part, loader->line_number);
+    return fault;
 }
 
 /* Takes the whole lines out of `text`. Those before `fresh` have been searched for already. */

@@ -38,7 +38,7 @@ function groupThreads(snapshot) {
   );
 }
 
-function frameRow({ fn, place, source = "", mark }) {
+function frameRow({ fn, place, source = "", mark }, hasSource) {
   const { name, short, module, runtime } = data.functions[fn];
   return make(
     "tr",
@@ -50,11 +50,13 @@ function frameRow({ fn, place, source = "", mark }) {
       make("span", { className: "faint" }, mark ? ` (${mark})` : ""),
     ),
     make("td", { className: "faint", title: place ?? "" }, place ?? module ?? ""),
-    make("td", { title: source }, source),
+    hasSource ? make("td", { title: source }, source) : "",
   );
 }
 
 function groupCard({ sample, threads, waiters }, index) {
+  const frames = framesOf(sample.node);
+  const hasSource = frames.some(({ source }) => source);
   const card = make(
     "details",
     { open: index < MOST_OPEN_GROUPS, style: `border-color: var(--${sample.state})` },
@@ -65,7 +67,11 @@ function groupCard({ sample, threads, waiters }, index) {
       `: ${sample.activity}`,
       waiters ? make("div", { className: "awaited" }, `Waited for by ${namesOf(waiters)}`) : "",
     ),
-    make("table", { className: "code" }, ...framesOf(sample.node).map(frameRow)),
+    make(
+      "div",
+      { className: "stack" },
+      make("table", { className: "code" }, ...frames.map((frame) => frameRow(frame, hasSource))),
+    ),
   );
   if (sample.cut)
     card.append(make("p", { className: "awaited" }, `The stack ends early: ${sample.cut}.`));
