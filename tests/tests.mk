@@ -30,7 +30,7 @@ check-sanitized: targets
 
 ALL_C := $(wildcard src/*/*.c scripts/*.c tests/*.c tests/*/*.c)
 FORMATTED := $(ALL_C) $(wildcard src/*/*.h tests/*/*.h tests/*/*.cc)
-PAGE_FILES := $(wildcard src/output/html/* tests/page/*.js)
+PAGE_FILES := $(wildcard src/output/html/* tests/*/*.js)
 SHELL_SCRIPTS := .ci/run $(filter-out %.c,$(wildcard scripts/*))
 TIDIED := $(ALL_C:%=$(BUILD)/lint/%.ok)
 

@@ -17,6 +17,7 @@ typedef enum {
     MERIT_NAMELESS,
     MERIT_NAMED,
     MERIT_LINE,
+    MERIT_MANAGED, /* under which even native code with lines is only the runtime */
 } Merit;
 
 Attribution *attribution_new(GRegex *library)
@@ -43,7 +44,12 @@ static bool is_helper(const Attribution *attribution, const Frame *frame)
 {
     const Function *function = frame->function;
     const char *module = function->module;
-    return (module && path_is_packaged(module) && strstr(function_module_name(function), ".so")) ||
+    const char *name = module ? function_module_name(function) : "";
+    bool is_library =
+        (strstr(name, ".so") && !strstr(name, ".exe")) || g_str_has_suffix(name, ".dll");
+    return (is_library && path_is_packaged(module)) || g_str_equal(name, JIT_LIBRARY) ||
+           g_str_has_prefix(function->name, "(wrapper ") ||
+           (frame->file && g_str_has_prefix(function->name, "runtime.")) ||
            (frame->file && strstr(frame->file, "/.cargo/registry/")) ||
            matches(attribution->library, function->name) ||
            matches(attribution->library, frame->file) || matches(attribution->library, module);
@@ -56,6 +62,10 @@ static Merit judge(const Attribution *attribution, const Frame *frame)
         return MERIT_RUNTIME;
     if (is_helper(attribution, frame))
         return function->has_symbol ? MERIT_HELPER : MERIT_NAMELESS_HELPER;
+    const char *module = function->module ? function->module : "";
+    if (g_str_equal(module, JIT_CODE) || g_str_has_suffix(module, ".exe") ||
+        g_str_has_suffix(module, ".dll") || g_str_has_suffix(module, ".exe.so"))
+        return MERIT_MANAGED;
     if (frame->file && frame->line)
         return MERIT_LINE;
     /* A stripped program may export main, which would then get all the blame. */

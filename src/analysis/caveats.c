@@ -1,5 +1,7 @@
 #include "analysis/caveats.h"
 
+#include <string.h>
+
 #include "analysis/essential.h"
 
 #define LEAST_SHARE_FOR_HINT 0.1
@@ -11,13 +13,20 @@ typedef struct {
     const Tally *last_counted;
 } Lack;
 
+/* No debug package would give these lines. */
+static bool is_assembly(const char *path)
+{
+    return strstr(path, ".dll") || strstr(path, ".exe");
+}
+
 static void count_lacks(GHashTable *lacks, const Tally *tally)
 {
     g_autoptr(GPtrArray) frames = essential_frames(tally->sample);
     for (unsigned i = 0; i < frames->len; i++) {
         const Frame *frame = frames->pdata[i];
         const Function *function = frame->function;
-        if (frame->file || !function->module || !g_path_is_absolute(function->module) ||
+        if (frame->file || !function->module || is_assembly(function->module) ||
+            !g_path_is_absolute(function->module) ||
             (function->has_symbol && frame_is_runtime(frame)))
             continue;
         Lack *lack = g_hash_table_lookup(lacks, function->module);

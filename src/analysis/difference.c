@@ -5,7 +5,8 @@
 
 #include "analysis/essential.h"
 
-#define ROUNDING_ERROR 1e-9
+/* Among hundreds of rare functions, some would pass their own small margins by chance. */
+#define LEAST_MARGIN 0.01
 
 enum {
     BEFORE,
@@ -91,16 +92,23 @@ static Change change_of(const Difference *difference, const char *name, const Su
 
 bool change_is_significant(const Change *change)
 {
-    return fabs(change->after - change->before) > change->margin + ROUNDING_ERROR;
+    return fabs(change->after - change->before) > change->margin;
 }
 
 static int by_size(const void *left, const void *right)
 {
     const Change *a = left, *b = right;
-    double first = fabs(a->after - a->before), second = fabs(b->after - b->before);
+    /* Of the functions that a change passes through, the one where it happened comes first. */
+    double first = fabs(a->after - a->before) + fabs(a->self_change),
+           second = fabs(b->after - b->before) + fabs(b->self_change);
     if (change_is_significant(a) != change_is_significant(b))
         return change_is_significant(a) ? -1 : 1;
     return first != second ? (first < second) - (first > second) : strcmp(a->name, b->name);
+}
+
+static bool is_whole_run(const Profile *profile)
+{
+    return profile->origin == ORIGIN_LAUNCHED && profile->target_ended && profile->part_count == 1;
 }
 
 Difference *difference_new(const Report *before, const Report *after)
@@ -109,9 +117,9 @@ Difference *difference_new(const Report *before, const Report *after)
     uint64_t serial = 0;
     Side sides[2] = {add_report(by_name, before, BEFORE, &serial)};
     sides[AFTER] = add_report(by_name, after, AFTER, &serial);
-    bool is_absolute =
-        before->profile->origin == ORIGIN_LAUNCHED && after->profile->origin == ORIGIN_LAUNCHED &&
-        before->profile->unit == after->profile->unit && before->profile->unit != UNIT_SAMPLES;
+    bool is_absolute = is_whole_run(before->profile) && is_whole_run(after->profile) &&
+                       before->profile->unit == after->profile->unit &&
+                       before->profile->unit != UNIT_SAMPLES;
     Difference *difference = g_new(Difference, 1);
     *difference = (Difference){before,
                                after,
@@ -123,6 +131,8 @@ Difference *difference_new(const Report *before, const Report *after)
     g_hash_table_iter_init(&iterator, by_name);
     for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
         Change change = change_of(difference, name, value, sides);
+        change.margin = MAX(change.margin,
+                            LEAST_MARGIN * MAX(difference->whole_before, difference->whole_after));
         g_array_append_val(difference->changes, change);
     }
     g_array_sort(difference->changes, by_size);

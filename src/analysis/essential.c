@@ -3,8 +3,9 @@
 #include <string.h>
 
 static const char *const runtime_libraries[] = {
-    "libc.so",      "libc-2.",   "libpthread", "libm.so",     "librt.so", "libdl.so", "ld-linux",
-    "libstdc++.so", "libc++.so", "ld-musl",    "libgcc_s.so", "[vdso]",   NULL,
+    "libc.so",   "libc-2.",      "libpthread", "libm.so", "librt.so",    "libdl.so",
+    "ld-linux",  "libstdc++.so", "libc++.so",  "ld-musl", "libgcc_s.so", "[vdso]",
+    "mono-sgen", "libmonosgen",  JIT_GLUE,     NULL,
 };
 
 static const char *const runtime_directories[] = {"/usr/include/", "/usr/lib/gcc/", "/rustc/",

@@ -82,7 +82,8 @@ static void count_totals(Search *search, const Evidence *stack)
 
 static bool is_main(const Frame *frame)
 {
-    return g_str_equal(frame->function->name, "main");
+    const char *name = frame->function->name;
+    return g_str_equal(name, "main") || g_str_equal(name, "main.main") || strstr(name, ":Main(");
 }
 
 static bool is_large(const Search *search, Amount amount)
@@ -155,8 +156,9 @@ static Site usual(Search *search, const Evidence *evidence, KeyFunction key_of, 
 static void append_site(GString *text, Site site)
 {
     g_autofree char *phrase = site_phrase(site);
-    g_string_append(text,
-                    phrase + (is_main(site.frame) && site.frame->file ? strlen("main, ") : 0));
+    g_string_append(
+        text,
+        phrase + (g_str_has_prefix(phrase, "main, ") && site.frame->file ? strlen("main, ") : 0));
 }
 
 static char *key_by_leaf(const Sample *sample, void *inquiry)

@@ -14,7 +14,6 @@ enum {
 
 #define MOSTLY 0.9
 #define HALF 0.5
-#define MINOR_WEIGHT 0.1
 
 static bool is_named_for_lock(const Frame *frame)
 {
@@ -130,7 +129,7 @@ void find_idleness(Inquiry *inquiry)
     const char *title = inquiry->report->all_idle ? "Idle"
                         : share >= MOSTLY         ? "Mostly idle"
                                                   : "Waiting";
-    inquiry_add(inquiry, "idle", title, waiting, text)->rank *= share >= MOSTLY ? 1 : MINOR_WEIGHT;
+    inquiry_add(inquiry, "idle", title, waiting, text)->rank = 0; /* any cost says more */
 }
 
 static bool has_deadlock(const Inquiry *inquiry)

@@ -15,6 +15,7 @@ typedef struct {
 
 void find_deadlocks(Inquiry *inquiry);
 void find_crash(Inquiry *inquiry); /* for a core, in place of all that follow */
+void find_collections(Inquiry *inquiry);
 void find_contention(Inquiry *inquiry);
 void find_chains(Inquiry *inquiry);
 void find_blockages(Inquiry *inquiry);

@@ -49,6 +49,7 @@ char *lock_phrase(const Wait *wait)
     static const char *const nouns[] = {
         [WAIT_MUTEX] = "mutex",         [WAIT_RWLOCK] = "rwlock", [WAIT_STDIO] = "stdio lock",
         [WAIT_MALLOC] = "malloc arena", [WAIT_LOCK] = "lock",     [WAIT_FILE_LOCK] = "file lock",
+        [WAIT_MONITOR] = "monitor",
     };
     GString *text = g_string_new(wait->object ? "" : "a ");
     g_string_append(text, nouns[wait->kind]);
@@ -62,6 +63,8 @@ static bool append_futex_wait(GString *text, const Wait *wait)
     if (wait_kind_is_lock(wait->kind)) {
         g_autofree char *lock = lock_phrase(wait);
         g_string_append_printf(text, "waiting for %s", lock);
+    } else if (wait->kind == WAIT_COLLECTOR) {
+        g_string_append(text, "waiting for the garbage collector");
     } else if (wait->kind == WAIT_JOIN) {
         g_string_append(text, "waiting to join a thread");
     } else if (wait->object && (wait->kind == WAIT_CONDITION || wait->kind == WAIT_SEMAPHORE ||
@@ -115,6 +118,12 @@ char *activity_phrase(const Sample *sample)
 {
     const Wait *wait = sample->wait;
     GString *text = g_string_new(NULL);
+    if (sample->collection) {
+        g_string_append(text, "collecting garbage");
+        if (sample->collection != COLLECTION_SOME)
+            g_string_append_printf(text, " (%s generation)", collections.names[sample->collection]);
+        return g_string_free(text, false);
+    }
     if (!wait || !append_futex_wait(text, wait))
         append_system_call(text, sample);
     if (wait && wait->detail)

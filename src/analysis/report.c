@@ -1,5 +1,7 @@
 #include "analysis/report.h"
 
+#include <string.h>
+
 /* Every snapshot found it at one stack, waiting for work. */
 static bool is_idle(const Thread *thread)
 {
@@ -101,6 +103,21 @@ static void draw_snapshots(Report *report, const Evidence *counted)
                                 candidates ? &g_array_index(candidates, unsigned, i) : &i, 1);
 }
 
+static void mark_collections(Report *report)
+{
+    const Profile *profile = report->profile;
+    report->collections = g_new0(uint8_t, profile->snapshots->len + 1);
+    for (unsigned t = 0; t < profile->threads->len; t++) {
+        const GArray *spans = ((const Thread *)profile->threads->pdata[t])->spans;
+        for (unsigned s = 0; s < spans->len; s++) {
+            const Span *span = &g_array_index(spans, Span, s);
+            if (span->sample->collection)
+                memset(report->collections + span->first, (int)span->sample->collection,
+                       span->count);
+        }
+    }
+}
+
 Report *report_new(const Profile *profile, ReportOptions options)
 {
     Report *report = g_new(Report, 1);
@@ -117,6 +134,7 @@ Report *report_new(const Profile *profile, ReportOptions options)
         .passes = g_hash_table_new(NULL, NULL),
     };
     split_threads(report);
+    mark_collections(report);
     g_autoptr(Evidence) counted = evidence_new(profile);
     for (unsigned i = 0; i < report->active->len; i++)
         report_add_evidence(report, counted, report->active->pdata[i]);
@@ -136,6 +154,7 @@ void report_free(Report *report)
     g_hash_table_unref(report->by_tid);
     g_hash_table_unref(report->busy_set);
     g_hash_table_unref(report->passes);
+    g_free(report->collections);
     g_free(report);
 }
 
@@ -194,4 +213,9 @@ PauseTimes report_pause_times(const Report *report)
     g_array_sort(pauses, compare_times);
     return (PauseTimes){g_array_index(pauses, int64_t, pauses->len / 2),
                         g_array_index(pauses, int64_t, pauses->len - 1)};
+}
+
+Collection report_collection_at(const Report *report, unsigned snapshot)
+{
+    return (Collection)report->collections[snapshot];
 }

@@ -38,7 +38,8 @@ typedef struct {
 
     unsigned process_count;
     Attribution *attribution;
-    GHashTable *by_tid, *busy_set, *passes; /* private */
+    GHashTable *by_tid, *busy_set, *passes;
+    uint8_t *collections; /* private */
 } Report;
 
 /* `profile` must outlive the result. */
@@ -64,3 +65,6 @@ typedef struct {
 
 /* Over the snapshots that stopped a thread; zeros if none did. */
 PauseTimes report_pause_times(const Report *report);
+
+/* The collection that was under way in a snapshot. */
+Collection report_collection_at(const Report *report, unsigned snapshot);

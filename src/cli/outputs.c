@@ -73,10 +73,10 @@ void outputs_free(Outputs *outputs)
     g_free(outputs);
 }
 
-/* Which snapshots are kept, or pass the filters, is known only at the end. */
+/* Which snapshots are kept is known only at the end. */
 bool outputs_stream(Outputs *outputs, RecordingSink *sink)
 {
-    if (outputs->options->plan.keep || filter_is_set(&outputs->options->report.filter))
+    if (outputs->options->plan.keep)
         return false;
     for (unsigned i = 0; i < outputs->list->len; i++) {
         OutputFile *output = output_at(outputs, i);
@@ -152,6 +152,10 @@ bool outputs_write(Outputs *outputs, Profile *profile)
         if (is_written && is_recording && output->path &&
             (outputs->options->command == COMMAND_RECORD || !profile->snapshots->len))
             tell_of_recording(output, profile->snapshots->len);
+        if (is_written && is_recording && filter_is_set(&outputs->options->report.filter))
+            fputs("A recording keeps the samples that filters leave out: give those to `stackshot "
+                  "report`.\n",
+                  stderr);
         all_written &= is_written;
     }
     return all_written;

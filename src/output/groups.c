@@ -40,7 +40,8 @@ static bool waits_read_alike(const Wait *a, const Wait *b)
 bool samples_act_alike(const Sample *a, const Sample *b)
 {
     return a->state == b->state && a->syscall == b->syscall &&
-           a->polled_in_vain == b->polled_in_vain && waits_read_alike(a->wait, b->wait);
+           a->polled_in_vain == b->polled_in_vain && a->collection == b->collection &&
+           waits_read_alike(a->wait, b->wait);
 }
 
 static bool stands_alone(const Group *group)

@@ -92,6 +92,8 @@ static int node_number(Data *data, const Trail *trail)
 
 static const char *class_of(const Sample *sample)
 {
+    if (sample->collection || (sample->wait && sample->wait->kind == WAIT_COLLECTOR))
+        return "collection";
     if (sample->state == THREAD_RUNNING)
         return "running";
     if (sample->wait && wait_kind_is_lock(sample->wait->kind))
@@ -112,10 +114,11 @@ static unsigned sample_number(Data *data, const Sample *sample, pid_t pid)
     for (unsigned i = 0; holders && i < sample->wait->holder_count; i++)
         json_array_append_new(holders, json_integer(sample->wait->holders[i].tid));
     json_array_append_new(data->samples.list,
-                          json_pack("{s:i, s:s, s:s+, s:o*, s:s*}", "node",
+                          json_pack("{s:i, s:s, s:b, s:s+, s:o*, s:s*}", "node",
                                     node_number(data, trails_get(data->trails, sample)), "state",
-                                    class_of(sample), "activity", activity, holding, "holders",
-                                    holders, "cut", stack_end_reason(sample->stack_end)));
+                                    class_of(sample), "runs", sample->state == THREAD_RUNNING,
+                                    "activity", activity, holding, "holders", holders, "cut",
+                                    stack_end_reason(sample->stack_end)));
     return number;
 }
 
@@ -175,7 +178,9 @@ static json_t *data_json(const Report *report)
         g_autofree char *key = g_strdup_printf("%u", i);
         json_array_append_new(times, json_integer(snapshot->time_ns / NS_PER_US));
         json_array_append_new(weights, json_integer(snapshot->weight_ns));
-        if (snapshot->torn)
+        if (report_collection_at(report, i))
+            json_object_set_new(marks, key, json_string("during a garbage collection"));
+        else if (snapshot->torn)
             json_object_set_new(marks, key, json_string("not proved to be one instant"));
     }
     g_autoptr(GPtrArray) caveats = report_caveats(report);

@@ -105,12 +105,16 @@ static json_t *snapshot_json(const Report *report, unsigned index)
             json_array_append_new(threads, thread_json(profile->threads->pdata[i], sample));
     }
     const Snapshot *snapshot = profile_snapshot(profile, index);
-    return json_pack("{s:i, s:I, s:I, s:I, s:b, s:o}",             //
+    return json_pack("{s:i, s:I, s:I, s:I, s:b, s:s?, s:o}",       //
                      "number", index + 1,                          //
                      "time_ns", (json_int_t)snapshot->time_ns,     //
                      "pause_ns", (json_int_t)snapshot->pause_ns,   //
                      "weight_ns", (json_int_t)snapshot->weight_ns, //
                      "torn", snapshot->torn,                       //
+                     "collection",
+                     report_collection_at(report, index)
+                         ? collections.names[report_collection_at(report, index)]
+                         : NULL, //
                      "threads", threads);
 }
 

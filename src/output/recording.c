@@ -1,17 +1,13 @@
-/* A finished report as a recording, with whatever its filters let through. */
+/* A finished report as a recording. It has every sample, since a report needs even those it leaves
+ * out. */
 #include "output/format.h"
 #include "output/gzip.h"
 #include "profile/recorder.h"
 
-static bool includes(const void *report, const Thread *thread, const Sample *sample)
-{
-    return report_includes(report, thread, sample);
-}
-
 static void write_recording(const Report *report, Style style G_GNUC_UNUSED, FILE *file)
 {
     Gzip *gzip = gzip_new(file);
-    recording_write(report->profile, (RecordingSink){gzip_write, gzip}, includes, report);
+    recording_write(report->profile, (RecordingSink){gzip_write, gzip});
     gzip_finish(gzip);
 }
 

@@ -43,6 +43,8 @@ static void print_heading(const Printer *printer, unsigned index)
     page_end_line(printer->page);
     page_print(printer->page, INK_HEADING, "Snapshot %u", index + 1);
     page_print(printer->page, INK_PLAIN, ", at %.3f s", (double)snapshot->time_ns / NS_PER_SECOND);
+    if (report_collection_at(printer->report, index))
+        page_print(printer->page, INK_WAITING, ", during a garbage collection");
     if (snapshot->torn)
         page_print(printer->page, INK_WARNING, " (not proved to be one instant)");
     page_end_line(printer->page);

@@ -69,8 +69,8 @@ static gboolean sample_equal(const void *left, const void *right)
     const Sample *a = left, *b = right;
     return a->thread_name == b->thread_name && a->program == b->program && a->state == b->state &&
            a->syscall == b->syscall && a->wait == b->wait && a->stack == b->stack &&
-           a->stack_end == b->stack_end && a->arguments == b->arguments &&
-           a->polled_in_vain == b->polled_in_vain;
+           a->stack_end == b->stack_end && a->collection == b->collection &&
+           a->arguments == b->arguments && a->polled_in_vain == b->polled_in_vain;
 }
 
 static void location_free(void *data)

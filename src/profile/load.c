@@ -92,10 +92,12 @@ static char *take_rest(Loader *loader, gzFile file, GString *text)
     if (code == Z_ERRNO)
         return g_strdup_printf("cannot be read: %s\nGive a recording, or - for standard input.",
                                g_strerror(errno));
-    if (code != Z_OK && code != Z_BUF_ERROR)
+    /* A crash can leave rubbish where the end should be. */
+    bool lacks_end = loader->replay && !replay_has_ended(loader->replay);
+    if (code != Z_OK && code != Z_BUF_ERROR && !lacks_end)
         return g_strdup(
             "is damaged: its compressed data is corrupt\nCopy it again, in binary mode.");
-    loader->is_cut_short = code == Z_BUF_ERROR;
+    loader->is_cut_short = code != Z_OK;
     /* A recording's last line may be torn, whereas a text's may only lack its newline. */
     bool is_torn = loader->is_cut_short || (loader->replay && !g_str_has_suffix(text->str, "}]"));
     char *fault = is_torn ? NULL : take_line(loader, text->str, text->len);

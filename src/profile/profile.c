@@ -166,6 +166,8 @@ void profile_keep_window(Profile *profile, int64_t from_ns, int64_t to_ns)
             profile_snapshot(profile, i)->time_ns <= to_ns)
             g_array_append_val(indexes, i);
     keep(profile, indexes, 0);
+    profile->target_ended = false;
+    profile->young_collections = profile->old_collections = 0;
     profile->duration_ns = MAX(MIN(to_ns, profile->duration_ns) - from_ns, 0);
 }
 

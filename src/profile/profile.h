@@ -24,6 +24,11 @@ typedef struct {
 /* The name of the frame that the kernel puts between a signal handler and what it interrupted. */
 #define SIGNAL_FRAME_NAME "<signal handler called>"
 
+/* The modules of code that was compiled at run time from no known file. */
+#define JIT_CODE "[jit]"
+#define JIT_LIBRARY "[jit library]"
+#define JIT_GLUE "[jit glue]"
+
 typedef struct Location Location;
 
 /* One call, real or inlined. */
@@ -105,8 +110,9 @@ typedef struct {
     const Wait *wait;    /* NULL unless it is blocked on something known */
     const Stack *stack;  /* NULL if it could not be read */
     StackEnd stack_end;
-    GBytes *arguments;   /* Argument, innermost first; NULL unless they were read */
-    bool polled_in_vain; /* its system call would not wait, and found nothing to do */
+    GBytes *arguments;     /* Argument, innermost first; NULL unless they were read */
+    Collection collection; /* that it is carrying out */
+    bool polled_in_vain;   /* its system call would not wait, and found nothing to do */
 } Sample;
 
 /* Consecutive snapshots that found a thread doing the same thing. */
@@ -144,10 +150,12 @@ typedef struct {
     uint32_t seed; /* for drawing snapshots, so that a recording shows the same ones each time */
     const char *fatal_signal; /* in words, if that is what made the core; otherwise NULL */
     pid_t fatal_tid;
-    bool target_ended;  /* before sampling would have */
-    GArray *snapshots;  /* Snapshot, in time order */
-    GPtrArray *threads; /* Thread, in order of appearance */
-    GPtrArray *notes;   /* const char: what a reader must know about how it was made */
+    uint64_t young_collections,
+        old_collections; /* exact, between the first snapshot and the last; or 0 */
+    bool target_ended;   /* before sampling would have */
+    GArray *snapshots;   /* Snapshot, in time order */
+    GPtrArray *threads;  /* Thread, in order of appearance */
+    GPtrArray *notes;    /* const char: what a reader must know about how it was made */
     Interned *interned;
 } Profile;
 

@@ -225,11 +225,12 @@ static int write_sample(Recorder *recorder, const Sample *sample)
     if (number >= 0)
         return number;
     int stack = write_stack(recorder, sample->stack), wait = write_wait(recorder, sample->wait);
-    put(recorder, json_pack("[s, o, o, s, s, s, s?, s, b, o]", "sample", number_or_null(stack),
-                            number_or_null(wait), sample->thread_name, sample->program,
-                            thread_state_name(sample->state), sample->syscall,
-                            stack_ends.names[sample->stack_end], sample->polled_in_vain,
-                            arguments_json(sample->arguments)));
+    put(recorder,
+        json_pack("[s, o, o, s, s, s, s?, s, b, o, s]", "sample", number_or_null(stack),
+                  number_or_null(wait), sample->thread_name, sample->program,
+                  thread_state_name(sample->state), sample->syscall,
+                  stack_ends.names[sample->stack_end], sample->polled_in_vain,
+                  arguments_json(sample->arguments), collections.names[sample->collection]));
     return table_add(&recorder->samples, sample);
 }
 
@@ -299,12 +300,8 @@ static bool are_named_alike(const Location *a, const Location *b)
            g_str_equal(first->function->name, second->function->name);
 }
 
-bool recorder_finish(Recorder *recorder)
+void recorder_update_names(Recorder *recorder)
 {
-    const Profile *profile = recorder->profile;
-    if (!recorder->has_begun)
-        return true;
-    begin(recorder);
     for (unsigned i = 0; i < recorder->locations.values->len; i++) {
         const Location *location = recorder->locations.values->pdata[i];
         if (!are_named_alike(location, g_hash_table_lookup(recorder->written, location)))
@@ -314,10 +311,21 @@ bool recorder_finish(Recorder *recorder)
         const WaitObject *object = recorder->objects.values->pdata[i];
         recorder_name_object(recorder, object, object->name);
     }
+}
+
+bool recorder_finish(Recorder *recorder)
+{
+    const Profile *profile = recorder->profile;
+    if (!recorder->has_begun)
+        return true;
+    begin(recorder);
+    recorder_update_names(recorder);
     for (unsigned i = 0; i < profile->notes->len; i++)
         put(recorder, json_pack("[s, s]", "note", profile->notes->pdata[i]));
-    put(recorder,
-        json_pack("[s, {s:I, s:s*, s:i}]", "end", "duration_ns", (json_int_t)profile->duration_ns,
-                  "signal", profile->fatal_signal, "signal_tid", profile->fatal_tid));
+    put(recorder, json_pack("[s, {s:I, s:s*, s:i, s:b, s:I, s:I}]", "end", "duration_ns",
+                            (json_int_t)profile->duration_ns, "signal", profile->fatal_signal,
+                            "signal_tid", profile->fatal_tid, "exited", profile->target_ended,
+                            "young_collections", (json_int_t)profile->young_collections,
+                            "old_collections", (json_int_t)profile->old_collections));
     return recorder_flush(recorder);
 }

@@ -35,10 +35,11 @@ void recorder_name_object(Recorder *recorder, const WaitObject *object, const ch
 /* Hands what it has to the sink. Returns false if that has ever failed. */
 bool recorder_flush(Recorder *recorder);
 
-/* Adds the names and notes that the profile has got since, and the end. */
+/* Adds the names that the profile has got since. All its locations must have frames. */
+void recorder_update_names(Recorder *recorder);
+
+/* The same, and then its notes and the end. */
 bool recorder_finish(Recorder *recorder);
 
-/* Does all of that for a finished profile. `includes` may leave samples out. */
-void recording_write(const Profile *profile, RecordingSink sink,
-                     bool (*includes)(const void *data, const Thread *thread, const Sample *sample),
-                     const void *data);
+/* Does all of that for a finished profile. */
+void recording_write(const Profile *profile, RecordingSink sink);

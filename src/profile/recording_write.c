@@ -11,9 +11,7 @@ static const Span *span_at(const Cursor *cursor)
     return &g_array_index(cursor->thread->spans, Span, cursor->span);
 }
 
-void recording_write(const Profile *profile, RecordingSink sink,
-                     bool (*includes)(const void *data, const Thread *thread, const Sample *sample),
-                     const void *data)
+void recording_write(const Profile *profile, RecordingSink sink)
 {
     g_autoptr(Recorder) recorder = recorder_new(profile, sink);
     g_autoptr(GArray) live = g_array_new(false, false, sizeof(Cursor));
@@ -28,7 +26,7 @@ void recording_write(const Profile *profile, RecordingSink sink,
         for (unsigned i = 0; i < live->len; i++) {
             Cursor cursor = g_array_index(live, Cursor, i);
             const Span *span = span_at(&cursor);
-            if (span->first <= index && includes(data, cursor.thread, span->sample))
+            if (span->first <= index)
                 recorder_add_sample(recorder, cursor.thread, span->sample,
                                     index == cursor.thread->still_since);
             cursor.span += index + 1 == span->first + span->count;

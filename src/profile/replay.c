@@ -172,6 +172,11 @@ static bool read_end(Replay *replay, json_t *fields)
     profile->duration_ns = replay->start_ns + duration;
     profile->fatal_signal = profile_string(profile, signal);
     profile->fatal_tid = signal ? tid : 0;
+    profile->young_collections +=
+        (uint64_t)json_integer_value(json_object_get(fields, "young_collections"));
+    profile->old_collections +=
+        (uint64_t)json_integer_value(json_object_get(fields, "old_collections"));
+    profile->target_ended = json_is_true(json_object_get(fields, "exited"));
     replay->has_ended = true;
     return true;
 }

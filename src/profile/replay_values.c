@@ -179,6 +179,7 @@ static bool read_sample(Replay *replay, json_t *record)
         .wait = wait,
         .stack = stack,
         .stack_end = (StackEnd)end,
+        .collection = (Collection)MAX(terms_find(&collections, text_at(record, 10)), 0),
         .polled_in_vain = json_is_true(json_array_get(record, 8)),
     };
     if (!read_arguments(replay->profile, json_array_get(record, 9), &sample))

@@ -14,9 +14,10 @@ const Terms stack_ends =
     TERMS("complete", "no-unwind-info", "needs-register", "outside-copy", "too-deep", "corrupt",
           "not-stopped", "not-traceable", "kernel-only", "switched", "not-in-core", "not-given");
 const Terms wait_kinds =
-    TERMS("mutex", "rwlock", "stdio", "malloc", "lock", "file_lock", "condition", "semaphore",
-          "join", "futex", "poll", "accept", "event", "sleep", "signal", "child", "barrier", "file",
-          "pipe", "socket", "io", "kernel", "frozen");
+    TERMS("mutex", "rwlock", "stdio", "malloc", "lock", "file_lock", "monitor", "condition",
+          "semaphore", "join", "futex", "poll", "accept", "event", "sleep", "signal", "child",
+          "barrier", "file", "pipe", "socket", "io", "kernel", "frozen", "collector");
+const Terms collections = TERMS("none", "some", "young", "old");
 const Terms origins = TERMS("attached", "launched", "core", "folded");
 const Terms weight_units = TERMS("nanoseconds", "samples");
 

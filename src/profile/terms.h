@@ -50,6 +50,7 @@ typedef enum {
     WAIT_MALLOC,
     WAIT_LOCK, /* some other lock of a runtime's */
     WAIT_FILE_LOCK,
+    WAIT_MONITOR,
     /* Waits for work. */
     WAIT_CONDITION,
     WAIT_SEMAPHORE,
@@ -69,6 +70,7 @@ typedef enum {
     WAIT_IO, /* on a descriptor that could not be told */
     WAIT_KERNEL,
     WAIT_FROZEN,
+    WAIT_COLLECTOR,
 } WaitKind;
 
 typedef enum {
@@ -77,6 +79,14 @@ typedef enum {
     ORIGIN_CORE,
     ORIGIN_FOLDED, /* another tool's stacks, with no threads, states or times */
 } Origin;
+
+/* A garbage collection that stops the program, and its generation if that is known. */
+typedef enum {
+    COLLECTION_NONE,
+    COLLECTION_SOME,
+    COLLECTION_YOUNG,
+    COLLECTION_OLD,
+} Collection;
 
 /* What a snapshot's weight counts. */
 typedef enum {
@@ -90,7 +100,8 @@ typedef struct {
     unsigned count;
 } Terms;
 
-extern const Terms thread_states, unwind_methods, stack_ends, wait_kinds, origins, weight_units;
+extern const Terms thread_states, unwind_methods, stack_ends, wait_kinds, origins, weight_units,
+    collections;
 
 /* The value that has this name; -1 if there is none. `name` may be NULL. */
 int terms_find(const Terms *terms, const char *name);

@@ -1,10 +1,9 @@
 #include "sampler/collector.h"
 
 #include "sampler/locations.h"
-#include "target/capture.h"
+#include "sampler/stacks.h"
 #include "target/clock.h"
 #include "target/transfer.h"
-#include "unwind/arguments.h"
 #include "waits/waits.h"
 
 enum {
@@ -17,17 +16,13 @@ enum {
 struct Collector {
     Profile *profile;
     Target *target;
-    ModuleSet *modules;
-    RuleCache *rules;
+    const SymbolOptions *options;
+    Stacks *stacks;
     Locations *locations;
     Waits *waits;
     Recorder *recorder; /* NULL, like `namer`, unless it is recorded as it goes */
     Namer *namer;
-    const SymbolOptions *options;
-    ArgumentReader *arguments;
-    GArray *frames, *states; /* RawFrame and FrameState, reused for each stack */
-    Tracer *tracer;          /* for the capture at hand; NULL for a core */
-    int64_t *pause_ns, string_deadline;
+    int64_t string_deadline;
     unsigned cut_transfers;
 };
 
@@ -46,14 +41,10 @@ Collector *collector_new(Profile *profile, Target *target, const SymbolOptions *
         .profile = profile,
         .target = target,
         .options = options,
-        .modules = module_set_new(options),
-        .arguments = argument_reader_new(),
-        .states = g_array_new(false, false, sizeof(FrameState)),
-        .rules = rule_cache_new(),
+        .stacks = stacks_new(profile, options),
         .recorder = sink ? recorder_new(profile, *sink) : NULL,
         .namer = sink ? namer_new(options) : NULL,
         .waits = waits_new(profile, target),
-        .frames = g_array_new(false, false, sizeof(RawFrame)),
     };
     collector->locations = locations_new(profile, collector->namer);
     return collector;
@@ -61,76 +52,12 @@ Collector *collector_new(Profile *profile, Target *target, const SymbolOptions *
 
 void collector_free(Collector *collector)
 {
-    g_array_unref(collector->frames);
     g_clear_pointer(&collector->recorder, recorder_free);
     g_clear_pointer(&collector->namer, namer_free);
-    g_array_unref(collector->states);
-    argument_reader_free(collector->arguments);
     waits_free(collector->waits);
     locations_free(collector->locations);
-    rule_cache_free(collector->rules);
-    module_set_free(collector->modules);
+    stacks_free(collector->stacks);
     g_free(collector);
-}
-
-static AddressSpace *address_space_of(Collector *collector, Process *process)
-{
-    if (!process->user_data) {
-        process->user_data = address_space_new(collector->modules, process);
-        process->free_user_data = (GDestroyNotify)address_space_free;
-    }
-    return process->user_data;
-}
-
-static UnwindInput input_for(Collector *collector, Task *task)
-{
-    return (UnwindInput){
-        .arch = task->process->arch,
-        .pointer_mask = task->process->pointer_mask,
-        .space = address_space_of(collector, task->process),
-        .registers = &task->registers,
-        .stack = &task->stack,
-    };
-}
-
-static void get_all_registers(const Collector *collector, Task *task)
-{
-    const Arch *arch = task->process->arch;
-    if (collector->tracer &&
-        (task->registers.known & arch->preserved_registers) != arch->preserved_registers)
-        capture_all_registers(collector->tracer, task, collector->pause_ns);
-}
-
-static StackEnd unwind_task(Collector *collector, Task *task)
-{
-    if (task->unreadable != STACK_COMPLETE) {
-        g_array_set_size(collector->frames, 0);
-        return task->unreadable;
-    }
-    UnwindInput input = input_for(collector, task);
-    StackEnd end = unwind_stack(collector->rules, &input, collector->frames);
-    if (end == STACK_NEEDS_REGISTER) {
-        get_all_registers(collector, task);
-        input.may_scan = true;
-        end = unwind_stack(collector->rules, &input, collector->frames);
-    }
-    const CoreFile *core = task->process->core;
-    return end == STACK_OUTSIDE_COPY && core && core->missing_size ? STACK_NOT_IN_CORE : end;
-}
-
-/* Optimized code keeps arguments in registers that /proc does not show. */
-static GBytes *read_arguments(Collector *collector, Task *task)
-{
-    if (!collector->options->with_arguments || task->unreadable != STACK_COMPLETE)
-        return NULL;
-    get_all_registers(collector, task);
-    UnwindInput input = input_for(collector, task);
-    input.states = collector->states;
-    unwind_stack(collector->rules, &input, collector->frames);
-    g_autoptr(GArray) arguments =
-        arguments_read(collector->arguments, collector->profile, task, &input, collector->frames,
-                       collector->string_deadline);
-    return profile_arguments(collector->profile, arguments);
 }
 
 /* On some processors only the code, which a core leaves out, says that a thread is in a call. */
@@ -142,7 +69,7 @@ static void find_dumped_call(Collector *collector, Task *task)
         return;
     Registers registers = task->registers;
     Syscall call = task->call;
-    Code code = address_space_constants(address_space_of(collector, task->process),
+    Code code = address_space_constants(stacks_code_of(collector->stacks, task->process)->space,
                                         registers.pc - sizeof(uint32_t));
     call.number = arch->syscall_around(code, &registers);
     bool got_signal = process->core->signal && task == process->tasks->pdata[0];
@@ -153,38 +80,48 @@ static void find_dumped_call(Collector *collector, Task *task)
 static void sample_task(Collector *collector, Task *task, TaskRecord *record)
 {
     find_dumped_call(collector, task);
+    const GArray *frames;
     Sample sample = {
         .thread_name = task->name,
         .program = process_name(task->process),
         .state = task->state,
         .syscall = task->process->arch->syscall_name(task->call.number),
         .polled_in_vain = task->polled_in_vain,
-        .stack_end = unwind_task(collector, task),
+        .stack_end = stacks_unwind(collector->stacks, task, &frames),
     };
     g_autofree char *unnamed = NULL;
     if (!sample.syscall && task->call.number != NO_SYSCALL) {
         unnamed = g_strdup_printf("syscall_%ld", task->call.number);
         sample.syscall = unnamed;
     }
-    sample.stack = locations_intern_stack(collector->locations, collector->frames);
-    Waiter waiter = {task, address_space_of(collector, task->process), collector->frames,
-                     sample.stack};
+    sample.stack = locations_intern_stack(collector->locations, frames);
+    const ProcessCode *code = stacks_code_of(collector->stacks, task->process);
+    Waiter waiter = {task,         code->space,    frames,
+                     sample.stack, code->runtimes, stacks_inspect(collector->stacks, task)};
+    sample.collection = waiter.insight.collection;
     record->blockage = waits_identify(collector->waits, &waiter);
     sample.wait = record->blockage.wait;
-    sample.arguments = read_arguments(collector, task);
+    if (collector->options->with_arguments)
+        sample.arguments =
+            stacks_read_arguments(collector->stacks, task, collector->string_deadline);
     collector->cut_transfers += transfer_was_cut_short(task);
-    task_consume(task);
+    task->fresh = false;
+    if (!collector->options->with_arguments)
+        task_consume(task);
     record->sample = profile_sample(collector->profile, sample);
 }
 
 static void update_wait(Collector *collector, Task *task, TaskRecord *record)
 {
     waits_update(collector->waits, task, &record->blockage);
-    if (record->blockage.wait == record->sample->wait)
-        return;
     Sample sample = *record->sample;
     sample.wait = record->blockage.wait;
-    record->sample = profile_sample(collector->profile, sample);
+    /* Other threads can change a sleeper's strings. */
+    if (collector->options->with_arguments)
+        sample.arguments =
+            stacks_read_arguments(collector->stacks, task, collector->string_deadline);
+    if (sample.wait != record->sample->wait || sample.arguments != record->sample->arguments)
+        record->sample = profile_sample(collector->profile, sample);
 }
 
 static void add_task(Collector *collector, Task *task)
@@ -230,12 +167,11 @@ static void for_each_task(Collector *collector, void (*function)(Collector *, Ta
 static void rehearse_task(Collector *collector, Task *task)
 {
     if (task->fresh)
-        read_arguments(collector, task);
+        stacks_read_arguments(collector->stacks, task, 0);
 }
 
 void collector_rehearse(Collector *collector)
 {
-    collector->tracer = NULL;
     for_each_task(collector, rehearse_task);
 }
 
@@ -244,11 +180,16 @@ void collector_add_snapshot(Collector *collector, Tracer *tracer, Snapshot snaps
     Profile *profile = collector->profile;
     profile_add_snapshot(profile, snapshot);
     name_profile(profile, collector->target);
-    collector->tracer = tracer;
-    collector->pause_ns =
-        &g_array_index(profile->snapshots, Snapshot, profile->snapshots->len - 1).pause_ns;
+    stacks_set_tracer(
+        collector->stacks, tracer,
+        &g_array_index(profile->snapshots, Snapshot, profile->snapshots->len - 1).pause_ns);
     collector->string_deadline = clock_now() + LATEST_STRING_NS;
     for_each_task(collector, add_task);
+    stacks_set_tracer(collector->stacks, NULL, NULL);
+    const GPtrArray *processes = collector->target->processes;
+    for (unsigned i = 0; i < processes->len; i++)
+        runtimes_count_collections(
+            stacks_code_of(collector->stacks, processes->pdata[i])->runtimes);
     if (collector->recorder)
         recorder_add_snapshot(collector->recorder,
                               profile_snapshot(profile, profile->snapshots->len - 1));
@@ -268,6 +209,8 @@ void collector_name(Collector *collector, const FetchOptions *fetch)
     locations_name(collector->locations, collector->options, fetch);
     profile_link_calls(collector->profile);
     waits_name_locks(collector->waits);
+    if (collector->recorder)
+        recorder_update_names(collector->recorder);
 }
 
 void collector_end_recording(Collector *collector)

@@ -23,7 +23,7 @@ static gboolean entry_equal(const void *left, const void *right)
 {
     const RawFrame *a = &((const Entry *)left)->raw, *b = &((const Entry *)right)->raw;
     return a->pc == b->pc && a->module == b->module && a->module_address == b->module_address &&
-           a->unwound_by == b->unwound_by;
+           a->unwound_by == b->unwound_by && a->code == b->code;
 }
 
 Locations *locations_new(Profile *profile, Namer *namer)

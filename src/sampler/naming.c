@@ -5,7 +5,10 @@
 
 Location *location_new_for(Profile *profile, const RawFrame *raw)
 {
-    return profile_add_location(profile, raw->pc, raw->module ? module_path(raw->module) : NULL,
+    return profile_add_location(profile, raw->pc,
+                                raw->module ? module_path(raw->module)
+                                : raw->code ? raw->code->module
+                                            : NULL,
                                 raw->module_address, raw->unwound_by);
 }
 
@@ -51,8 +54,36 @@ static void add_call(Profile *profile, SourceCache *sources, const RawFrame *raw
                               .inlined = inlined});
 }
 
+static void name_managed_code(Profile *profile, SourceCache *sources, const RawFrame *raw,
+                              Location *location)
+{
+    const ManagedCode *code = raw->code;
+    unsigned after = code->lines ? range_index_after(code->lines, raw->module_address) : 0;
+    CodeLine line = after ? g_array_index(code->lines, CodeLine, after - 1) : (CodeLine){0};
+    time_t edited;
+    g_autofree char *source =
+        source_cache_line(sources, code->files, line.file, line.line, &edited);
+    const Function *function =
+        profile_function(profile, (Function){code->name, code->module, NULL, true});
+    Frame frame = {.function = function,
+                   .file = line.file,
+                   .line = line.line,
+                   .source = source,
+                   .inlined = line.is_inlined};
+    if (line.is_inlined)
+        frame.function =
+            profile_function(profile, (Function){"<inlined code>", code->module, line.file, true});
+    profile_add_frame(profile, location, frame);
+    if (line.is_inlined)
+        profile_add_frame(profile, location, (Frame){.function = function});
+}
+
 void location_name(Profile *profile, SourceCache *sources, const RawFrame *raw, Location *location)
 {
+    if (raw->code) {
+        name_managed_code(profile, sources, raw, location);
+        return;
+    }
     if (!raw->module || raw->is_signal_frame || module_has_changed(raw->module)) {
         const Function *function =
             raw->is_signal_frame

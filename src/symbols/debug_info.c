@@ -90,6 +90,10 @@ DebugInfo *debug_info_new(Dwarf *dwarf, const char *directory)
         g_ptr_array_add(info->units, element.unit);
         index_ranges(info->unit_ranges, &die, &element.range);
     }
+    /* Mono's precompiled images have one unit, which does not say what it covers. */
+    if (info->units->len == 1 && info->unit_ranges->len == 0)
+        g_array_append_vals(info->unit_ranges, &(UnitRange){{0, UINT64_MAX}, info->units->pdata[0]},
+                            1);
     range_index_sort(info->unit_ranges);
     return info;
 }
@@ -301,5 +305,16 @@ bool debug_info_find_variable(DebugInfo *info, uint64_t address, Dwarf_Die *die)
         if (find_variable_in(unit, address, die))
             return true;
     }
+    return false;
+}
+
+bool debug_info_find_structure(DebugInfo *info, const char *name, Dwarf_Die *die)
+{
+    for (unsigned i = 0; i < info->units->len; i++)
+        for (int end = dwarf_child(&((CodeUnit *)info->units->pdata[i])->die, die); !end;
+             end = dwarf_siblingof(die, die))
+            if (dwarf_tag(die) == DW_TAG_structure_type && dwarf_haschildren(die) > 0 &&
+                g_strcmp0(dwarf_diename(die), name) == 0)
+                return true;
     return false;
 }

@@ -42,3 +42,6 @@ GArray *debug_info_scopes(DebugInfo *info, uint64_t address);
 
 /* The name of a .dwo file that was needed and not found; NULL if there was none. */
 const char *debug_info_missing_split(const DebugInfo *info);
+
+/* Finds the definition of a C structure, by a linear search. */
+bool debug_info_find_structure(DebugInfo *info, const char *name, Dwarf_Die *die);

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <glib.h>
+#include <string.h>
 
 #include "symbols/demangle.h"
 
@@ -94,6 +95,34 @@ static char *qualified_name(Dwarf_Die *die, const char *own_name)
     return g_string_free(g_string_append(name, readable), false);
 }
 
+static bool is_from_mono(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    const char *producer =
+        dwarf_diecu(die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL;
+    return producer && g_str_has_prefix(producer, "Mono");
+}
+
+/* Its linkage name is its name and then its parameters' types, with _ for every mark. */
+static char *precompiled_method_name(const char *name, const char *linkage_name)
+{
+    const char *types = linkage_name ? linkage_name : "";
+    for (const char *at = name; *at && *types; at++) {
+        types += g_ascii_isalnum(*at) ? strspn(types, "_") : 0;
+        types += g_ascii_isalnum(*at) && *types == *at;
+    }
+    g_autofree char *list = g_strstrip(g_strdelimit(g_strdup(types), "_", ' '));
+    g_autofree char *joined = g_strdup_printf("%.*s(%.*s)", LONGEST_SCOPE_NAME, name,
+                                              LONGEST_SCOPE_NAME, g_strdelimit(list, " ", '_'));
+    GString *text = g_string_new(NULL);
+    for (const char *at = joined; *at; at++) {
+        at += *at == '`' ? 1 + strspn(at + 1, "0123456789") : 0;
+        g_string_append_c(text, *at == '/' ? '.' : *at);
+    }
+    g_string_replace(text, ",_", ",", 0);
+    return g_string_free(text, false);
+}
+
 char *die_function_name(Dwarf_Die *die)
 {
     const char *linkage_name = die_string(die, DW_AT_linkage_name);
@@ -105,5 +134,7 @@ char *die_function_name(Dwarf_Die *die)
             return g_steal_pointer(&demangled);
     }
     const char *name = die_string(die, DW_AT_name);
+    if (name && strchr(name, ':') && is_from_mono(die))
+        return precompiled_method_name(name, linkage_name);
     return name ? qualified_name(die, name) : NULL;
 }

@@ -18,7 +18,7 @@ struct Module {
     Dwarf_CFI *eh_frame;
     GHashTable *descriptions;
 
-    bool is_go;
+    bool is_go, is_stripped_go;
     char *problem;
 
     DebugSearch search;
@@ -37,6 +37,7 @@ Module *module_new(const char *path, ElfFile *file, FileView *files, const Symbo
     module->files = file_view_ref(files);
     module->search = (DebugSearch){module->files, options, module->path, NULL};
     module->is_go = file && elf_file_section(file, ".go.buildinfo", NULL);
+    module->is_stripped_go = module->is_go && !elf_file_section(file, ".symtab", NULL);
     module->eh_frame = file ? dwarf_getcfi_elf(file->elf) : NULL;
     module->descriptions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     return module;
@@ -85,6 +86,11 @@ const FileView *module_file_view(const Module *module)
 bool module_is_go(const Module *module)
 {
     return module->is_go;
+}
+
+bool module_is_stripped_go(const Module *module)
+{
+    return module->is_stripped_go;
 }
 
 /* The separate debug file if there is one, or else the module's own file. */
@@ -195,7 +201,7 @@ static const SymbolTable *load_table(Module *module, SymbolTable **table, Symbol
     return *table;
 }
 
-static const SymbolTable *load_symbols(Module *module)
+const SymbolTable *module_functions(Module *module)
 {
     return load_table(module, &module->symbols, FUNCTION_SYMBOLS);
 }
@@ -224,7 +230,7 @@ static void load(void *module, void *data G_GNUC_UNUSED)
     if (module_has_changed(module))
         return;
     module_debug_info(module);
-    load_symbols(module);
+    module_functions(module);
 }
 
 void modules_load(const GPtrArray *modules)
@@ -255,7 +261,7 @@ uint64_t module_function_start(Module *module, uint64_t address)
 
 const Symbol *module_symbol_at(Module *module, uint64_t address)
 {
-    const Symbol *symbol = symbol_table_find(load_symbols(module), address);
+    const Symbol *symbol = symbol_table_find(module_functions(module), address);
     /* One without a size could be far from the address, unless the unwind tables join them. */
     return symbol
                ? symbol
@@ -268,7 +274,7 @@ Code module_function_code(Module *module, uint64_t address)
     if (!module->file)
         return (Code){0};
     if (!find_unwindable_function(module, address, &range)) {
-        const Symbol *symbol = symbol_table_find(load_symbols(module), address);
+        const Symbol *symbol = symbol_table_find(module_functions(module), address);
         if (symbol)
             range = symbol->range;
         else if (!elf_file_indexed_function(module->file, address, &range.start, &range.end))
@@ -290,7 +296,7 @@ static void name_by_symbol(Module *module, uint64_t address, SourceCall *call)
         return;
     const Symbol *symbol = module_symbol_at(module, address);
     if (!call->function && module->file && plt_holds(module->file, address)) {
-        call->function = plt_stub_name(module->file, load_symbols(module), address);
+        call->function = plt_stub_name(module->file, module_functions(module), address);
     } else if (symbol && (!call->function || is_public_alias(symbol, call->function))) {
         g_free(call->function);
         call->function = readable_name(symbol->name);

@@ -27,6 +27,8 @@ bool module_has_changed(const Module *module);
 const FileView *module_file_view(const Module *module);
 
 bool module_is_go(const Module *module);
+/* Whether it is Go and has no symbols, so that only its own table can name it. */
+bool module_is_stripped_go(const Module *module);
 
 /* Sets what keeps it from having all its names, unless something does already. Takes it over. */
 void module_set_problem(Module *module, char *problem);
@@ -47,7 +49,8 @@ Dwarf_Frame *module_frame_at(Module *module, uint64_t address);
 /* The symbol of the function that holds `address`; NULL if there is none. */
 const Symbol *module_symbol_at(Module *module, uint64_t address);
 
-/* The symbols of its global and static variables. */
+/* The symbols of its functions, and of its global and static variables. */
+const SymbolTable *module_functions(Module *module);
 const SymbolTable *module_variables(Module *module);
 
 /* Loads its DWARF, which can be slow; NULL if it has none. */

@@ -130,12 +130,15 @@ static void add_parameters(GArray *parameters, Dwarf_Die *scope, unsigned call, 
     }
 }
 
-static bool is_in_prologue(Dwarf_Die *function, uint64_t address)
+static void find_body(Signature *signature, uint64_t address)
 {
     Dwarf_Addr entry;
     g_autofree Dwarf_Addr *ends = NULL;
-    return dwarf_entrypc(function, &entry) == 0 && address >= entry &&
-           dwarf_entry_breakpoints(function, &ends) > 0 && address < ends[0];
+    if (dwarf_entrypc(&signature->function, &entry) != 0 ||
+        dwarf_entry_breakpoints(&signature->function, &ends) <= 0)
+        return;
+    signature->body = ends[0];
+    signature->is_in_prologue = address >= entry && address < ends[0];
 }
 
 Signature *signature_new(DebugInfo *info, uint64_t address)
@@ -147,7 +150,7 @@ Signature *signature_new(DebugInfo *info, uint64_t address)
         return signature;
     signature->function = g_array_index(scopes, Dwarf_Die, 0);
     signature->frame_base = expression_at(&signature->function, DW_AT_frame_base, address);
-    signature->is_in_prologue = is_in_prologue(&signature->function, address);
+    find_body(signature, address);
     for (unsigned call = 0; call < scopes->len; call++)
         add_parameters(signature->parameters,
                        &g_array_index(scopes, Dwarf_Die, scopes->len - 1 - call), call, address);
@@ -184,6 +187,18 @@ static bool find_call_site(Dwarf_Die *scope, uint64_t return_address, Dwarf_Die 
     return false;
 }
 
+/* One that does may have been entered again since its caller's call, with other arguments. */
+static bool makes_tail_calls(Dwarf_Die *scope, int depth)
+{
+    Dwarf_Die child;
+    for (int end = depth > DEEPEST_NESTING || dwarf_child(scope, &child); !end;
+         end = dwarf_siblingof(&child, &child))
+        if (dwarf_hasattr(&child, DW_AT_call_tail_call) ||
+            dwarf_hasattr(&child, DW_AT_GNU_tail_call) || makes_tail_calls(&child, depth + 1))
+            return true;
+    return false;
+}
+
 static bool calls(Dwarf_Die *site, Dwarf_Die *function)
 {
     Dwarf_Die origin;
@@ -199,7 +214,7 @@ Expression signature_passed_value(Signature *caller, uint64_t return_address, Si
 {
     Dwarf_Die site, passed;
     if (!caller->function.addr || !find_call_site(&caller->function, return_address, &site, 0) ||
-        !calls(&site, &callee->function))
+        !calls(&site, &callee->function) || makes_tail_calls(&callee->function, 0))
         return (Expression){0};
     for (int end = dwarf_child(&site, &passed); !end; end = dwarf_siblingof(&passed, &passed)) {
         Expression where = expression_at(&passed, DW_AT_location, return_address);

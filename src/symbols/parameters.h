@@ -41,6 +41,7 @@ typedef struct {
     GArray *parameters; /* Parameter; what they point to is the DWARF's */
     Dwarf_Die function;
     Expression frame_base;
+    uint64_t body; /* where the prologue ends; 0 if unknown */
     bool is_in_prologue;
 } Signature;
 

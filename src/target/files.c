@@ -89,6 +89,16 @@ FileView *file_view_ref(FileView *view)
     return g_atomic_rc_box_acquire(view);
 }
 
+Root file_view_own_root(const FileView *view)
+{
+    return view->root >= 0 ? TARGET_ROOT : OWN_ROOT;
+}
+
+uid_t file_view_uid(const FileView *view)
+{
+    return view->user.uid;
+}
+
 static void file_view_clear(void *data)
 {
     FileView *view = data;

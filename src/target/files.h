@@ -25,6 +25,10 @@ typedef enum {
     OWN_ROOT,
 } Root;
 
+/* The root that the process itself sees, and its user. */
+Root file_view_own_root(const FileView *view);
+uid_t file_view_uid(const FileView *view);
+
 /*
  * These open a path for reading, and return -1 unless it is a regular file: opening a FIFO
  * could hang, and opening a device could do anything.

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -149,4 +150,20 @@ pid_t procfs_inner_id(pid_t tid, const char *key, unsigned depth)
 {
     g_autoptr(GArray) ids = read_inner_ids(tid, key);
     return depth < ids->len ? (pid_t)g_array_index(ids, unsigned, depth) : 0;
+}
+
+time_t procfs_start_time(pid_t pid)
+{
+    enum {
+        FIELDS_AFTER_NAME = 20
+    };
+    g_autofree char *text = procfs_read("/proc/%d/stat", pid);
+    const char *field = text ? strrchr(text, ')') : NULL;
+    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
+        field = strchr(field + 1, ' ');
+    struct timespec since_boot;
+    clock_gettime(CLOCK_BOOTTIME, &since_boot);
+    return field ? time(NULL) - since_boot.tv_sec +
+                       g_ascii_strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK)
+                 : 0;
 }

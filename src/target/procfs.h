@@ -63,3 +63,6 @@ void procfs_parse_numbers(const char *text, GArray *numbers);
 unsigned procfs_namespace_depth(pid_t tid);
 /* Its "NSpid" or "NSpgid" as seen from the namespace at `depth`; 0 if it has none there. */
 pid_t procfs_inner_id(pid_t tid, const char *key, unsigned depth);
+
+/* When the process began, on the calendar; 0 if that is unknown. */
+time_t procfs_start_time(pid_t pid);

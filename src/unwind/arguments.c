@@ -150,6 +150,26 @@ static StackEnd compute(const Reading *reading, unsigned depth, Expression expre
                                  : end;
 }
 
+static Dwarf_Op cfa_rule_at(Module *module, uint64_t address)
+{
+    g_autofree Dwarf_Frame *frame = module_frame_at(module, address);
+    Dwarf_Op *ops;
+    size_t count;
+    return frame && dwarf_frame_cfa(frame, &ops, &count) == 0 && count > 0 ? *ops : (Dwarf_Op){0};
+}
+
+/* Not so in a prologue, nor once an epilogue has begun to take the frame down. */
+static bool has_whole_frame(const Reading *reading, unsigned depth)
+{
+    const Signature *signature = signature_at(reading, depth);
+    const RawFrame *frame = frame_at(reading, depth);
+    if (signature->is_in_prologue || state_at(reading, depth)->made_call || !signature->body)
+        return !signature->is_in_prologue;
+    Dwarf_Op now = cfa_rule_at(frame->module, frame->module_address),
+             usual = cfa_rule_at(frame->module, signature->body);
+    return now.number == usual.number && now.number2 >= usual.number2;
+}
+
 /* Returns NULL once `bits` has the value, and otherwise what to say instead. */
 static const char *fetch(const Reading *reading, unsigned depth, const Parameter *parameter,
                          uint64_t *bits)
@@ -157,7 +177,7 @@ static const char *fetch(const Reading *reading, unsigned depth, const Parameter
     *bits = parameter->constant;
     if (parameter->is_constant || parameter->location.count == 0)
         return parameter->is_constant ? NULL : OPTIMIZED_OUT;
-    if (parameter->needs_prologue && signature_at(reading, depth)->is_in_prologue)
+    if (parameter->needs_prologue && !has_whole_frame(reading, depth))
         return UNAVAILABLE;
     const Dwarf_Op *last = &parameter->location.ops[parameter->location.count - 1];
     uint64_t result;
@@ -185,9 +205,7 @@ GArray *arguments_read(ArgumentReader *reader, Profile *profile, Task *task,
             const char *instead = parameter->type.sort == VALUE_OTHER
                                       ? "..."
                                       : fetch(&reading, depth, parameter, &bits);
-            StringSource strings = {task, input->space,
-                                    parameter->type.sort == VALUE_STRING &&
-                                        (clock_now() < deadline || task_is_in_same_sleep(task))};
+            StringSource strings = {task, input->space, clock_now() < deadline};
             g_autofree char *text = instead ? NULL : value_text(&parameter->type, bits, &strings);
             Argument argument = {depth, parameter->call, profile_string(profile, parameter->name),
                                  profile_string(profile, instead ? instead : text)};

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "runtimes/runtimes.h"
+
 /* The loader's entry code has no unwind information to say that it is the root. */
 enum {
     LONGEST_ENTRY_CODE = 96,
@@ -123,21 +125,6 @@ static const Trampoline *find_trampoline(const Arch *arch, Module *module, uint6
     return NULL;
 }
 
-/* Go's unwind tables mark neither the roots of its stacks nor the moves between them. */
-static void mark_go_function(FrameRules *rules)
-{
-    static const char *const roots[] = {"goexit", "mstart", "mcall", "rt0_go", "clone", NULL};
-    static const char *const switches[] = {"systemstack", "morestack", "asmcgocall",
-                                           "nanotime1",   "walltime",  NULL};
-    const Symbol *symbol = module_symbol_at(rules->module, rules->address);
-    if (!symbol || !g_str_has_prefix(symbol->name, "runtime."))
-        return;
-    const char *own = symbol->name + strlen("runtime.");
-    g_autofree char *name = g_strndup(own, strcspn(own, "."));
-    rules->is_root = g_strv_contains(roots, name);
-    rules->switches_stacks = g_strv_contains(switches, name);
-}
-
 FrameRules *rule_cache_get(RuleCache *cache, const Arch *arch, Module *module, uint64_t address)
 {
     FrameRules key = {.module = module, .address = address};
@@ -151,8 +138,9 @@ FrameRules *rule_cache_get(RuleCache *cache, const Arch *arch, Module *module, u
     if (!rules->has_cfi)
         rules->is_root = is_entry_code(module, address) || starts_thread(arch, module, address) ||
                          ends_coroutine(module, address);
-    if (module_is_go(module))
-        mark_go_function(rules);
+    const Symbol *symbol = module_is_go(module) ? module_symbol_at(module, address) : NULL;
+    if (symbol)
+        go_mark_function(symbol->name, &rules->is_root, &rules->switches_stacks);
     rules->trampoline = find_trampoline(arch, module, address);
     rules->is_signal_frame |= rules->trampoline != NULL;
     g_hash_table_add(cache->rules, rules);

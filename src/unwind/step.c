@@ -24,8 +24,15 @@ RawFrame cursor_place(const Stepper *stepper, Cursor *cursor)
     cursor->registers.pc &= input->pointer_mask;
     uint64_t address = cursor->registers.pc - cursor->made_call;
     Placement placement = address_space_place(input->space, address);
-    RawFrame frame = {cursor->registers.pc, placement.module, address - placement.bias,
-                      cursor->unwound_by, false};
+    bool is_nameless =
+        placement.module ? module_is_stripped_go(placement.module) : placement.executable;
+    cursor->code =
+        is_nameless && input->runtimes ? runtimes_find_code(input->runtimes, address) : NULL;
+    if (cursor->code)
+        placement = (Placement){.executable = true};
+    RawFrame frame = {
+        cursor->registers.pc, placement.module, address - placement.bias, cursor->unwound_by, false,
+        cursor->code};
     cursor->executable = placement.executable;
     cursor->rules = NULL;
     if (frame.module) {
@@ -79,8 +86,39 @@ StackEnd step_over(const Stepper *stepper, const Cursor *cursor, uint64_t cfa, F
     return check_caller(stepper, caller, STACK_NO_UNWIND_INFO);
 }
 
+/* Handlers of exceptions lie on no path. They run in the frame that the method's prologue made. */
+static FrameLayout *trace_managed_code(const Stepper *stepper, ManagedCode *code, uint64_t address)
+{
+    enum {
+        AFTER_FRAME_POINTER = 4
+    };
+    const Arch *arch = stepper->input->arch;
+    Code bytes = runtimes_code_bytes(stepper->input->runtimes, code);
+    FrameLayout layout;
+    if (arch->trace_frame(bytes, address, &layout))
+        return g_memdup2(&layout, sizeof layout);
+    if (!arch->trace_frame(bytes, bytes.address + AFTER_FRAME_POINTER, &layout) || !layout.fp_depth)
+        return NULL;
+    layout.sp_varies = true;
+    return g_memdup2(&layout, sizeof layout);
+}
+
+static const FrameLayout *managed_layout(const Stepper *stepper, const Cursor *cursor)
+{
+    ManagedCode *code = cursor->code;
+    void *address = GSIZE_TO_POINTER(cursor->registers.pc - cursor->made_call);
+    if (!code->layouts)
+        code->layouts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (!g_hash_table_contains(code->layouts, address))
+        g_hash_table_insert(code->layouts, address,
+                            trace_managed_code(stepper, code, GPOINTER_TO_SIZE(address)));
+    return g_hash_table_lookup(code->layouts, address);
+}
+
 const FrameLayout *cursor_layout(const Stepper *stepper, const Cursor *cursor)
 {
+    if (cursor->code)
+        return managed_layout(stepper, cursor);
     return cursor->rules ? rule_cache_layout(stepper->cache, stepper->input->arch, cursor->rules)
                          : NULL;
 }
@@ -90,10 +128,15 @@ static StackEnd step_by_layout(const Stepper *stepper, const Cursor *cursor,
 {
     if (!layout || (layout->sp_varies && !layout->fp_depth))
         return STACK_NO_UNWIND_INFO;
-    unsigned base = layout->sp_varies ? stepper->input->arch->fp : stepper->input->arch->sp;
+    /* A JIT's callees may pop their arguments, so a frame record is surer than a count of pushes.
+     */
+    const Arch *arch = stepper->input->arch;
+    bool has_record = layout->fp_depth && layout->fp_depth == layout->saved_fp_depth;
+    bool from_fp = layout->sp_varies || (has_record && registers_has(&cursor->registers, arch->fp));
+    unsigned base = from_fp ? arch->fp : arch->sp;
     if (!registers_has(&cursor->registers, base))
         return STACK_NEEDS_REGISTER;
-    int32_t depth = layout->sp_varies ? layout->fp_depth : layout->sp_depth;
+    int32_t depth = from_fp ? layout->fp_depth : layout->sp_depth;
     caller->unwound_by = method;
     return step_over(stepper, cursor, cursor->registers.value[base] + (uint64_t)depth, *layout,
                      caller);
@@ -149,6 +192,9 @@ static StackEnd step_without_cfi(const Stepper *stepper, const Cursor *cursor, C
             stepper, cursor,
             frame_rules_return_layout(rules, stepper->input->arch, cursor->made_call),
             UNWOUND_BY_EPILOGUE, caller);
+    if (end == STACK_NO_UNWIND_INFO && cursor->code && !cursor->made_call &&
+        g_str_equal(cursor->code->module, JIT_GLUE))
+        end = step_from_entry(stepper, cursor, 0, caller);
     return end == STACK_NO_UNWIND_INFO ? step_by_frame_pointer(stepper, cursor, caller) : end;
 }
 
@@ -205,7 +251,7 @@ StackEnd step(const Stepper *stepper, Cursor *cursor, Cursor *caller)
 {
     const FrameRules *rules = cursor->rules;
     caller->made_call = !(rules && rules->is_signal_frame);
-    if (rules && rules->switches_stacks)
+    if (rules ? rules->switches_stacks : cursor->code && cursor->code->switches_stacks)
         return STACK_SWITCHED;
     if (rules && rules->trampoline)
         return step_by_signal_context(stepper, cursor, caller);

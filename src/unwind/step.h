@@ -15,6 +15,7 @@ typedef struct {
     bool made_call; /* so its pc is the instruction after the one under way */
     bool executable;
     FrameRules *rules; /* NULL outside any module */
+    ManagedCode *code; /* NULL unless a runtime knows it */
 } Cursor;
 
 /* Fills in the rest of a cursor from its pc, and returns its frame. */

@@ -109,7 +109,8 @@ static StackEnd walk_from(Walk *walk, Cursor cursor)
         bool planted = is_planted(walk, &cursor);
         frame.module_address += planted;
         g_array_append_val(walk->frames, frame);
-        if (planted || (cursor.rules && cursor.rules->is_root))
+        if (planted || (cursor.rules && cursor.rules->is_root) ||
+            (cursor.code && cursor.code->is_root))
             return STACK_COMPLETE;
 
         Cursor caller;

@@ -1,7 +1,7 @@
 /* From registers and a copy of a stack to frames. */
 #pragma once
 
-#include "symbols/address_space.h"
+#include "runtimes/runtimes.h"
 #include "unwind/rules.h"
 
 enum {
@@ -16,6 +16,7 @@ typedef struct {
     uint64_t module_address;
     UnwindMethod unwound_by;
     bool is_signal_frame;
+    const ManagedCode *code; /* if a runtime knows it; then it has no module */
 } RawFrame;
 
 /* What it takes to find a frame's variables. */
@@ -33,6 +34,7 @@ typedef struct {
     const StackCopy *stack;
     bool may_scan;  /* no more registers are to be had, so search the stack for a caller instead */
     GArray *states; /* if not NULL, gets a FrameState for each of the innermost frames */
+    Runtimes *runtimes; /* may be NULL */
 } UnwindInput;
 
 /* Replaces `frames` (RawFrame) with the stack's, innermost first. Returns why they end. */

@@ -4,6 +4,7 @@
 #include "waits/descriptors.h"
 #include "waits/file_locks.h"
 #include "waits/futexes.h"
+#include "waits/managed.h"
 #include "waits/polls.h"
 #include "waits/sleeps.h"
 
@@ -171,9 +172,11 @@ Blockage waits_identify(Waits *waits, const Waiter *waiter)
     if (!is_frozen && task->state != THREAD_SLEEPING && task->state != THREAD_DISK)
         return (Blockage){0};
     if (!is_frozen && sleeps_on_futex(task))
-        return futex_identify(waits, waiter);
+        return waiter->insight.has_wait ? managed_identify(waits, waiter)
+                                        : futex_identify(waits, waiter);
     int64_t now = clock_now();
-    return (Blockage){syscall_wait(waits, task, syscall_of(task)), NULL, now, now};
+    return (Blockage){
+        .wait = syscall_wait(waits, task, syscall_of(task)), .found_at = now, .checked_at = now};
 }
 
 /* The longer a wait has lasted, the less often it is looked at. */
@@ -194,7 +197,8 @@ void waits_update(Waits *waits, Task *task, Blockage *blockage)
     if (!blockage->wait)
         return;
     if (!can_change_hands(blockage->wait->kind)) {
-        blockage->wait = futex_update(waits, task, blockage);
+        blockage->wait = blockage->managed_lock ? managed_update(waits, task, blockage)
+                                                : futex_update(waits, task, blockage);
         return;
     }
     int64_t now = clock_now();

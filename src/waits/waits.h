@@ -17,6 +17,8 @@ typedef struct {
     AddressSpace *space;
     const GArray *frames; /* RawFrame */
     const Stack *stack;   /* the same frames, in the profile */
+    Runtimes *runtimes;
+    Insight insight;
 } Waiter;
 
 /* What is kept of a thread's wait while it lasts. */
@@ -25,6 +27,8 @@ typedef struct {
 
     /* The rest is private to this folder. */
     struct Glibc *glibc; /* for a futex inside one of glibc's own types */
+    Runtimes *runtimes;
+    uint64_t managed_lock; /* for a lock that only they know the owner of */
     int64_t found_at, checked_at;
 } Blockage;
 

@@ -233,3 +233,9 @@ int fuzz_rounds(int usual)
     const char *text = g_getenv("FUZZ_ROUNDS");
     return text ? (int)g_ascii_strtoll(text, NULL, 10) : usual;
 }
+
+bool can_trace_any(void)
+{
+    g_autofree char *scope = file_text("/proc/sys/kernel/yama/ptrace_scope");
+    return geteuid() == 0 || !scope || scope[0] == '0';
+}

@@ -85,6 +85,9 @@ char *file_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void parse_numbers(const char *text, long *numbers, int count);
 unsigned count_occurrences(const char *text, const char *part);
 
+/* Whether a process that has not allowed it can be traced, which Yama may forbid. */
+bool can_trace_any(void);
+
 /* `usual`, unless FUZZ_ROUNDS asks for a longer search. */
 int fuzz_rounds(int usual);
 

@@ -139,8 +139,7 @@ TEST(a_stuck_pipeline_is_one_chain_that_ends_at_the_one_not_reading)
 {
     g_autoptr(Program) shell =
         program_start("sh -c 'yes | (cat; true) | tr y n | setpriv --pdeathsig KILL sleep 100'");
-    g_autofree char *scope = file_text("/proc/sys/kernel/yama/ptrace_scope");
-    SKIP_UNLESS(geteuid() == 0 || !scope || scope[0] == '0', "Yama keeps these from being traced");
+    SKIP_UNLESS(can_trace_any(), "Yama keeps these from being traced");
     g_autoptr(Json) document = NULL;
     AWAIT(
         (document = sample_until_chain(

@@ -58,9 +58,14 @@ static void check_stack(Stepping *stepping)
     StackCopy stack = {0};
     stack_copy_take(&stack, process, process->pid, stepping->registers.value[process->arch->sp]);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RawFrame));
-    UnwindInput input = {
-        process->arch, process->pointer_mask, stepping->space, &stepping->registers, &stack, true,
-        NULL};
+    UnwindInput input = {process->arch,
+                         process->pointer_mask,
+                         stepping->space,
+                         &stepping->registers,
+                         &stack,
+                         true,
+                         NULL,
+                         NULL};
     StackEnd end = unwind_stack(stepping->rules, &input, frames);
     stack_copy_clear(&stack);
     const GArray *returns = stepping->returns;

@@ -82,6 +82,17 @@ $(T)/%-rust: tests/targets/%.rs
 $(T)/chain-go: tests/targets/chain.go
 	GOCACHE=$(abspath $(BUILD))/go-cache GOPATH=$(abspath $(BUILD))/go CGO_ENABLED=0 go build -o $@ $<
 
+TARGETS += $(T)/chain-go-stripped $(T)/managed.exe $(T)/Recurse.class
+$(T)/chain-go-stripped: $(T)/chain-go
+	strip -o $@ $<
+
+$(T)/managed.exe: tests/targets/Managed.cs
+	@mkdir -p $(@D)
+	mcs -warnaserror -nowarn:414,649 -out:$@ $<
+
+$(T)/Recurse.class: tests/targets/Recurse.java
+	javac -Xlint:all -Werror -d $(@D) $<
+
 # Builds whose debug information is put aside afterwards.
 SEPARATED := debuglink dwz mini zstd gcc-split clang-split
 TARGETS += $(SEPARATED:%=$(T)/chain-%)

@@ -4,6 +4,7 @@
 
 const STATE_NAMES = {
   running: "running",
+  collection: "garbage collection",
   lock: "waiting for a lock",
   blocked: "blocked",
   sleep: "sleeping",

@@ -70,8 +70,7 @@ function weighNodes() {
   const byNode = new Map();
   let whole = 0;
   for (const thread of shownThreads()) {
-    forEachSpan(thread, view.first, view.end, ({ node, state }, from, to) => {
-      const runs = state === "running";
+    forEachSpan(thread, view.first, view.end, ({ node, runs }, from, to) => {
       if (view.state !== "both" && runs !== (view.state === "running")) return;
       if (!byNode.has(node)) byNode.set(node, { frames: framesOf(node), weight: 0, running: 0 });
       byNode.get(node).weight += to - from;

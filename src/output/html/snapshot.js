@@ -49,7 +49,11 @@ function frameRow({ fn, place, source = "", mark }, hasSource) {
       short,
       make("span", { className: "faint" }, mark ? ` (${mark})` : ""),
     ),
-    make("td", { className: "faint", title: place ?? "" }, place ?? module ?? ""),
+    make(
+      "td",
+      { className: "faint", title: place ?? "" },
+      place?.replace(/.*\//, "") ?? module ?? "",
+    ),
     hasSource ? make("td", { title: source }, source) : "",
   );
 }

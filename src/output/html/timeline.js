@@ -111,7 +111,7 @@ function drawAxis() {
     context.fillRect(Math.round(xOf(tick - origin)), 4, 1, 10);
     context.fillText(amountText(tick), xOf(tick - origin) + 4, 9);
   }
-  context.fillStyle = themeColour("blocked");
+  context.fillStyle = themeColour("collection");
   for (const [snapshot, mark] of Object.entries(data.marks)) {
     const [left, right] = [xOf(before[snapshot]), xOf(before[Number(snapshot) + 1])];
     if (mark.includes("collection") && left >= LABEL_WIDTH)

@@ -1,0 +1,176 @@
+#include "runtimes/code_map.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_NAME = 1024,
+    JITDUMP_MAGIC = 0x4a695444,
+    JITDUMP_HEADER_SIZE = 40,
+    RECORD_HEADER_SIZE = 16,
+    RECORD_LOAD = 0,
+    RECORD_MOVE = 1,
+    RECORD_LINES = 2,
+    /* V8 marks its files, and counts its lines from the ELF header that `perf inject` will add. */
+    V8_LINE_SHIFT = 0x40,
+};
+
+#define V8_MARK 0xdeadbeefU
+
+static int by_address(const void *left, const void *right)
+{
+    return (left > right) - (left < right);
+}
+
+CodeMap code_map_new(RuntimeHost *host)
+{
+    return (CodeMap){.host = host, .by_start = g_tree_new(by_address)};
+}
+
+void code_map_clear(CodeMap *map)
+{
+    g_tree_unref(map->by_start);
+    g_clear_pointer(&map->pending_lines, g_array_unref);
+}
+
+static ManagedCode *last_starting_by(const CodeMap *map, uint64_t address)
+{
+    GTreeNode *after = g_tree_upper_bound(map->by_start, GSIZE_TO_POINTER(address));
+    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(map->by_start);
+    return node ? g_tree_node_value(node) : NULL;
+}
+
+ManagedCode *code_map_find(const CodeMap *map, uint64_t address)
+{
+    ManagedCode *code = last_starting_by(map, address);
+    return code && address < code->range.end ? code : NULL;
+}
+
+static bool is_library(const char *name)
+{
+    static const char *const globs[] = {
+        "* node:*",       "Builtin:*", "BytecodeHandler:*", "Stub:*",
+        "* java.*",       "* jdk.*",   "* sun.*",           "Interpreter",
+        "StubRoutines*",  "*Blob*",    "*adapters*",        "py::*/lib/python3*",
+        "py::*<frozen *",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(globs); i++)
+        if (g_pattern_match_simple(globs[i], name))
+            return true;
+    return false;
+}
+
+/* V8 puts the tier before the name, which would split one function's time. */
+static const char *without_tier(const char *name)
+{
+    static const char *const prefixes[] = {
+        "JS:", "LazyCompile:", "Function:", "InterpretedFunction:"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (!g_str_has_prefix(name, prefixes[i]))
+            continue;
+        name += strlen(prefixes[i]);
+        return name + strspn(name, "*~^+'");
+    }
+    return name;
+}
+
+static ManagedCode *add(CodeMap *map, uint64_t start, uint64_t size, Code name_bytes)
+{
+    if (size == 0 || size > UINT64_MAX - start || name_bytes.size == 0)
+        return NULL;
+    g_autofree char *full =
+        g_strndup((const char *)name_bytes.bytes, MIN(name_bytes.size, (size_t)LONGEST_NAME));
+    const char *plain = without_tier(g_strchomp(full));
+    g_autofree char *name =
+        g_strconcat(plain[0] == ' ' || !plain[0] ? "<anonymous>" : "", plain, NULL);
+    for (ManagedCode *old;
+         (old = last_starting_by(map, start + size - 1)) && old->range.end > start;)
+        g_tree_remove(map->by_start, GSIZE_TO_POINTER(old->range.start));
+    ManagedCode *code =
+        managed_code_new(map->host, start, size, name, is_library(name) ? JIT_LIBRARY : JIT_CODE);
+    g_tree_insert(map->by_start, GSIZE_TO_POINTER(start), code);
+    return code;
+}
+
+/* Each line is "START SIZE name", in hexadecimal. */
+size_t code_map_read_perf_map(CodeMap *map, Code text)
+{
+    size_t size = text.size;
+    for (const uint8_t *end; text.size && (end = memchr(text.bytes, '\n', text.size));
+         text = code_after(text, (size_t)(end + 1 - text.bytes))) {
+        g_autofree char *line =
+            g_strndup((const char *)text.bytes, MIN((size_t)(end - text.bytes), 2U * LONGEST_NAME));
+        char *rest;
+        uint64_t start = g_ascii_strtoull(line, &rest, 16),
+                 length = g_ascii_strtoull(rest, &rest, 16);
+        if (*rest == ' ')
+            add(map, start, length, (Code){(const uint8_t *)rest + 1, strlen(rest + 1), 0});
+    }
+    return size - text.size;
+}
+
+static uint64_t number_at(Code bytes, size_t offset, size_t size)
+{
+    uint64_t number = 0;
+    if (code_after(bytes, offset).size >= size)
+        memcpy(&number, bytes.bytes + offset, size);
+    return number;
+}
+
+/* An address and a count; then for each line its address, number, column and file. */
+static void read_lines(CodeMap *map, Code body)
+{
+    g_clear_pointer(&map->pending_lines, g_array_unref);
+    map->pending_lines = g_array_new(false, false, sizeof(CodeLine));
+    const char *file = NULL;
+    uint64_t count = number_at(body, 8, 8);
+    for (body = code_after(body, 16); count > 0 && body.size > 16; count--) {
+        g_autofree char *name = g_strndup((const char *)body.bytes + 16,
+                                          strnlen((const char *)body.bytes + 16, body.size - 16));
+        file = g_str_equal(name, "\xff") ? file : profile_string(map->host->profile, name);
+        CodeLine line = {.address = number_at(body, 0, 8) - map->line_shift,
+                         .file = file,
+                         .line = (unsigned)number_at(body, 8, 4)};
+        g_array_append_val(map->pending_lines, line);
+        body = code_after(body, 16 + strlen(name) + 1);
+    }
+    range_index_sort(map->pending_lines);
+}
+
+/* Both begin with two IDs and a virtual address. */
+static void read_record(CodeMap *map, uint64_t type, Code body)
+{
+    if (type == RECORD_LINES) {
+        read_lines(map, body);
+    } else if (type == RECORD_LOAD) {
+        ManagedCode *code =
+            add(map, number_at(body, 16, 8), number_at(body, 24, 8), code_after(body, 40));
+        GArray *lines = map->pending_lines;
+        if (code && lines && lines->len &&
+            g_array_index(lines, CodeLine, 0).address - code->range.start <
+                code->range.end - code->range.start)
+            code->lines = g_steal_pointer(&map->pending_lines);
+    } else if (type == RECORD_MOVE) {
+        const ManagedCode *old = code_map_find(map, number_at(body, 16, 8));
+        if (old)
+            add(map, number_at(body, 24, 8), number_at(body, 32, 8),
+                (Code){(const uint8_t *)old->name, strlen(old->name), 0});
+    }
+}
+
+size_t code_map_read_jitdump(CodeMap *map, Code bytes)
+{
+    size_t size = bytes.size;
+    if (!map->has_header) {
+        if (size < JITDUMP_HEADER_SIZE || number_at(bytes, 0, 4) != JITDUMP_MAGIC)
+            return 0;
+        map->has_header = true;
+        map->line_shift = number_at(bytes, 16, 4) == V8_MARK ? V8_LINE_SHIFT : 0;
+        bytes = code_after(bytes, number_at(bytes, 8, 4));
+    }
+    for (size_t length;
+         (length = number_at(bytes, 4, 4)) >= RECORD_HEADER_SIZE && length <= bytes.size;
+         bytes = code_after(bytes, length))
+        read_record(map, number_at(bytes, 0, 4),
+                    (Code){bytes.bytes + RECORD_HEADER_SIZE, length - RECORD_HEADER_SIZE, 0});
+    return size - bytes.size;
+}

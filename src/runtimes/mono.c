@@ -1,0 +1,265 @@
+/* Mono's compiled methods, from the table that it keeps of them, so that it needs no flags. */
+#include "runtimes/mono.h"
+
+#include <string.h>
+
+#include "target/clock.h"
+
+enum {
+    TABLE_CHUNK_COUNT = 8,
+    TABLE_CHUNKS = 16,
+    CHUNK_COUNT = 4,
+    CHUNK_ENTRIES = 24,
+    CHUNK_SIZE = 64,
+    MOST_CHUNKS = 65536,
+    LARGEST_INFO = 64,
+    INFO_IS_TRAMPOLINE = 1 << 28,
+    TRAMPOLINE_NAME = 16,
+};
+
+#define OLDEST_ANSWER_NS NS_PER_SECOND
+
+/* Debian's 6.8.0.105. */
+static const MonoLayout usual_layout = {
+    .domain_table = 328,
+    .info_code = 16,
+    .info_size = 28,
+    .info_flags = 32,
+    .class_rank = 26,
+    .class_instance_size = 28,
+    .class_nested_in = 48,
+    .class_image = 56,
+    .class_name = 64,
+    .class_namespace = 72,
+    .class_sizes = 136,
+    .class_type = 176,
+    .class_generic = 224,
+    .image_name = 32,
+    .monitor_object = 24,
+    .monitor_condition = 40,
+};
+
+typedef struct {
+    uint64_t method, start, size;
+    bool is_trampoline;
+} Info;
+
+static uint64_t address_of(const Mono *mono, const Symbol *symbol)
+{
+    return symbol ? mono->program.bias + symbol->range.start : 0;
+}
+
+uint64_t mono_variable(const Mono *mono, const char *name)
+{
+    return address_of(mono, symbol_table_find_name(module_variables(mono->program.module), name));
+}
+
+uint64_t mono_function(const Mono *mono, const char *name)
+{
+    return address_of(mono, symbol_table_find_name(module_functions(mono->program.module), name));
+}
+
+static uint64_t table_of(const Mono *mono, uint64_t *chunk_count)
+{
+    uint64_t table = mono_word(mono, mono->domain + mono->layout.domain_table);
+    *chunk_count = MIN(runtime_read(mono->host, table + TABLE_CHUNK_COUNT, sizeof(int32_t)),
+                       (uint64_t)MOST_CHUNKS);
+    return table;
+}
+
+static uint64_t chunk_at(const Mono *mono, uint64_t table, uint64_t index, uint64_t *count)
+{
+    uint64_t chunk = mono_word(mono, table + TABLE_CHUNKS + index * sizeof table);
+    *count =
+        MIN(runtime_read(mono->host, chunk + CHUNK_COUNT, sizeof(int32_t)), (uint64_t)CHUNK_SIZE);
+    return chunk;
+}
+
+static Info info_at(const Mono *mono, uint64_t chunk, uint64_t index)
+{
+    const MonoLayout *layout = &mono->layout;
+    const Process *process = mono->host->process;
+    uint8_t bytes[LARGEST_INFO];
+    uint64_t address = mono_word(mono, chunk + CHUNK_ENTRIES + index * sizeof chunk);
+    Info info = {0};
+    uint32_t flags;
+    size_t size = layout->info_flags + sizeof flags;
+    if (size > sizeof bytes || layout->info_code + sizeof info.start > size ||
+        process_read_memory(process, process_live_tid(process), address, bytes, size) != size)
+        return info;
+    memcpy(&info.method, bytes, sizeof info.method);
+    memcpy(&info.start, bytes + layout->info_code, sizeof info.start);
+    memcpy(&info.size, bytes + layout->info_size, sizeof(int32_t));
+    memcpy(&flags, bytes + layout->info_flags, sizeof flags);
+    info.is_trampoline = flags & INFO_IS_TRAMPOLINE;
+    return info;
+}
+
+/* Chunks, and the entries of each, are in the order of their code. */
+static Info search_table(const Mono *mono, uint64_t address)
+{
+    uint64_t low = 0, high, count, table = table_of(mono, &high);
+    while (high - low > 1) {
+        uint64_t middle = (low + high) / 2;
+        *(info_at(mono, chunk_at(mono, table, middle, &count), 0).start <= address ? &low : &high) =
+            middle;
+    }
+    uint64_t chunk = chunk_at(mono, table, low, &high);
+    for (low = 0; high - low > 1;) {
+        uint64_t middle = (low + high) / 2;
+        *(info_at(mono, chunk, middle).start <= address ? &low : &high) = middle;
+    }
+    Info info = info_at(mono, chunk, low);
+    return address - info.start < info.size ? info : (Info){0};
+}
+
+static ManagedCode *code_for(Mono *mono, Info info)
+{
+    g_autofree char *key =
+        g_strdup_printf("%p %p", GSIZE_TO_POINTER(info.method), GSIZE_TO_POINTER(info.start));
+    ManagedCode *code = g_hash_table_lookup(mono->by_info, key);
+    if (code || !info.method)
+        return code;
+    g_autofree char *assembly = NULL;
+    g_autofree char *own =
+        info.is_trampoline
+            ? runtime_read_string(mono->host, mono_word(mono, info.method + TRAMPOLINE_NAME))
+            : NULL;
+    g_autofree char *name = info.is_trampoline ? g_strchomp(g_strconcat("(trampoline) ", own, NULL))
+                                               : mono_method_name(mono, info.method, &assembly);
+    if (!name)
+        return NULL;
+    code =
+        managed_code_new(mono->host, info.start, info.size, name, assembly ? assembly : JIT_GLUE);
+    g_hash_table_insert(mono->by_info, g_steal_pointer(&key), code);
+    return code;
+}
+
+/* The table is read as Mono changes it, so a search that finds nothing is made once more. */
+static ManagedCode *find_code(void *data, uint64_t address)
+{
+    Mono *mono = data;
+    if (clock_now() - mono->read_at > OLDEST_ANSWER_NS) {
+        g_hash_table_remove_all(mono->by_address);
+        mono->read_at = clock_now();
+    }
+    ManagedCode *code = g_hash_table_lookup(mono->by_address, GSIZE_TO_POINTER(address));
+    for (int attempt = 0; !code && attempt < 2; attempt++)
+        code = code_for(mono, search_table(mono, address));
+    /* The memory of a dynamic method is soon used again. */
+    if (code && !g_str_equal(code->module, JIT_CODE))
+        g_hash_table_insert(mono->by_address, GSIZE_TO_POINTER(address), code);
+    return code;
+}
+
+static void list_code(void *data, GPtrArray *list)
+{
+    uint64_t chunk_count, table = table_of(data, &chunk_count);
+    for (uint64_t c = 0; c < chunk_count; c++) {
+        uint64_t count, chunk = chunk_at(data, table, c, &count);
+        for (uint64_t i = 0; i < count; i++) {
+            ManagedCode *code = code_for(data, info_at(data, chunk, i));
+            if (code)
+                g_ptr_array_add(list, code);
+        }
+    }
+}
+
+/* A class knows its own type, which points back to it, and is from an assembly. */
+static bool has_plain_class(const Mono *mono, uint64_t method)
+{
+    uint64_t class = mono_word(mono, method + sizeof method);
+    g_autofree char *assembly = NULL;
+    g_autofree char *name = mono_method_name(mono, method, &assembly);
+    g_autofree char *image = runtime_read_string(
+        mono->host, mono_word(mono, mono_word(mono, class + mono->layout.class_image) +
+                                        mono->layout.image_name));
+    return name && mono_word(mono, class + mono->layout.class_type) == class && image &&
+           (g_str_has_suffix(image, ".dll") || g_str_has_suffix(image, ".exe"));
+}
+
+typedef enum {
+    LAYOUT_WRONG,
+    LAYOUT_UNPROVED, /* nothing has been compiled yet */
+    LAYOUT_FITS,
+} Verdict;
+
+static Verdict check_layout(const Mono *mono)
+{
+    uint64_t chunk_count, table = table_of(mono, &chunk_count), last_start = 0;
+    unsigned methods = 0;
+    for (uint64_t c = 0; c < chunk_count && c < CHUNK_SIZE; c++) {
+        uint64_t count, chunk = chunk_at(mono, table, c, &count);
+        for (uint64_t i = 0; i < count; i++) {
+            Info info = info_at(mono, chunk, i);
+            if (!info.start || info.start < last_start)
+                return LAYOUT_WRONG;
+            last_start = info.start;
+            if (info.method && !info.is_trampoline && has_plain_class(mono, info.method))
+                return LAYOUT_FITS;
+            methods += !info.is_trampoline;
+        }
+    }
+    return chunk_count == 0 || methods > CHUNK_SIZE ? LAYOUT_WRONG : LAYOUT_UNPROVED;
+}
+
+/* mono_get_root_domain only loads a variable: mov rax, [rip + offset]; ret. */
+static uint64_t read_root_domain(const Mono *mono)
+{
+    uint64_t function = mono_function(mono, "mono_get_root_domain"),
+             variable = mono_variable(mono, "mono_root_domain");
+    Code code = address_space_constants(mono->host->space, function);
+    const uint8_t *load = code.size >= 16 ? memmem(code.bytes, 12, "\x48\x8b\x05", 3) : NULL;
+    int32_t offset;
+    if (!variable && load) {
+        memcpy(&offset, load + 3, sizeof offset);
+        variable = function + (uint64_t)(load + 7 - code.bytes) + (uint64_t)offset;
+    }
+    return variable ? mono_word(mono, variable) : 0;
+}
+
+Mono *mono_attach(RuntimeHost *host)
+{
+    Mono mono = {
+        .host = host, .program = runtime_find_module(host, "mono*"), .layout = usual_layout};
+    if (!mono.program.module)
+        mono.program = runtime_find_module(host, "libmono*-2.0.so*");
+    if (!mono.program.module || host->process->arch->word_size != 8 ||
+        !(mono.domain = read_root_domain(&mono)))
+        return NULL;
+    Verdict verdict = check_layout(&mono);
+    if (verdict == LAYOUT_WRONG && mono_layout_from_dwarf(mono.program.module, &mono.layout))
+        verdict = check_layout(&mono);
+    if (verdict == LAYOUT_WRONG)
+        profile_add_note(host->profile, "This build of Mono is not laid out as expected, so its "
+                                        "own table of methods is not read. "
+                                        "Install its debug package (mono-runtime-dbg).");
+    if (verdict != LAYOUT_FITS)
+        return NULL;
+    mono.by_info = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    mono.by_address = g_hash_table_new(NULL, NULL);
+    mono.generation = mono_variable(&mono, "sgen_current_collection_generation");
+    mono.statistics = mono_variable(&mono, "mono_gc_stats");
+    mono.collector = mono_find_collector(&mono);
+    return g_memdup2(&mono, sizeof mono);
+}
+
+void mono_free(Mono *mono)
+{
+    g_hash_table_unref(mono->by_info);
+    g_hash_table_unref(mono->by_address);
+    g_free(mono);
+}
+
+static void *attach(RuntimeHost *host)
+{
+    return mono_attach(host);
+}
+
+static void detach(void *mono)
+{
+    mono_free(mono);
+}
+
+const RuntimeClass mono_runtime = {
+    attach, detach, find_code, list_code, mono_inspect, mono_lock_owner, mono_count_collections};

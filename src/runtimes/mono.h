@@ -1,0 +1,57 @@
+/* What is known of Mono's insides. It is for 64-bit builds, and is checked before it is trusted. */
+#pragma once
+
+#include "runtimes/runtime.h"
+
+/* Offsets of members. The rest have been the same in every version. */
+typedef struct {
+    unsigned domain_table;
+    unsigned info_code, info_size, info_flags;
+    unsigned class_rank, class_instance_size, class_nested_in, class_image, class_name,
+        class_namespace, class_sizes, class_type, class_generic;
+    unsigned image_name;
+    unsigned monitor_object, monitor_condition;
+} MonoLayout;
+
+typedef struct {
+    RuntimeHost *host;
+    Placement program; /* the runtime's own module */
+    uint64_t domain;
+    MonoLayout layout;
+
+    /* The rest is private to the runtime. */
+    GHashTable *by_info, *by_address; /* ManagedCode */
+    int64_t read_at;
+    int small_id_offset;
+    unsigned last_owner;
+    Range collector;                 /* in the module's addresses */
+    uint64_t generation, statistics; /* variables that only a debug file tells of */
+} Mono;
+
+/* NULL if the process is not Mono, has not begun, or is of an unknown build; that gets a note. */
+Mono *mono_attach(RuntimeHost *host);
+void mono_free(Mono *mono);
+
+static inline uint64_t mono_word(const Mono *mono, uint64_t address)
+{
+    return runtime_read(mono->host, address, sizeof(uint64_t));
+}
+
+/* The address in the process of one of the runtime's own; 0 if it is not exported and there is no
+ * debug file. */
+uint64_t mono_variable(const Mono *mono, const char *name);
+uint64_t mono_function(const Mono *mono, const char *name);
+
+/* Replaces the defaults with what the runtime's DWARF says. False if it has none. */
+bool mono_layout_from_dwarf(Module *module, MonoLayout *layout);
+
+/* These return NULL for what is not a class or a method. The caller frees them. */
+char *mono_class_name(const Mono *mono, uint64_t class);
+char *mono_method_name(const Mono *mono, uint64_t method, char **assembly);
+
+/* See RuntimeClass. */
+void mono_inspect(void *mono, Task *task, const GArray *frames, Insight *insight);
+const Task *mono_lock_owner(void *mono, uint64_t lock);
+bool mono_count_collections(void *mono, uint64_t *young, uint64_t *old);
+/* The function that every collection runs under; empty if it cannot be found. */
+Range mono_find_collector(const Mono *mono);

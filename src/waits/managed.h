@@ -1,0 +1,9 @@
+/* Waits that a language runtime has explained. */
+#pragma once
+
+#include "waits/context.h"
+
+Blockage managed_identify(Waits *waits, const Waiter *waiter);
+
+/* The same wait for a lock, with the owner that it has now. */
+const Wait *managed_update(Waits *waits, Task *task, const Blockage *blockage);

@@ -1,0 +1,249 @@
+/* Mono, Node, Java, stripped Go, and perf maps. */
+#include <unistd.h>
+
+#include "runtimes/code_map.h"
+#include "support/document.h"
+#include "support/suites.h"
+
+#define WITHOUT_DEBUG_FILES "unshare -m sh -c 'mount -t tmpfs none /usr/lib/debug; exec \"$@\"' -"
+
+static Program *start_mono(const char *mode)
+{
+    return target_start("mono --optimize=-inline $STACKSHOT_TARGETS/managed.exe %s", mode);
+}
+
+static bool can_hide_debug_files(void)
+{
+    g_autoptr(Program) probe = program_run(WITHOUT_DEBUG_FILES " true");
+    return probe->status == 0;
+}
+
+static Json *sample_mono(const char *mode, bool is_stripped, const char *options)
+{
+    const char *prefix = is_stripped ? WITHOUT_DEBUG_FILES : "";
+    g_autoptr(Program) target =
+        target_start("%s mono $STACKSHOT_TARGETS/managed.exe %s", prefix, mode);
+    g_autoptr(Program) run =
+        program_run("%s stackshot -f json -p %d %s", prefix, target->pid, options);
+    return json_parse(program_output(run));
+}
+
+TEST(a_managed_chain_is_exact_through_recursion_and_finally)
+{
+    g_autoptr(Program) target = start_mono("chain");
+    AWAIT(find_thread(target->pid, "event") && count_threads_in(target->pid, "R") == 1);
+    g_autoptr(Json) document = sample(target, "-n 10 -r 50");
+    const Json *snapshot = json_at(document, "snapshots.9");
+#define RECURSE " < Shop.Outer.Inner<int>:Recurse(int)"
+    assert_whole_stack(
+        thread_named(snapshot, "spinner"),
+        "Shop.Program:Spin() < Shop.Outer.Inner<int>:Guard(string)" RECURSE RECURSE RECURSE RECURSE
+        " < Shop.Program:<Begin>");
+    assert_whole_stack(thread_named(snapshot, "event"),
+                       "System.Threading.WaitHandle:WaitOne() < Shop.Program:<Rest>");
+    assert_whole_stack(thread_named(snapshot, "event"), "(wrapper runtime-invoke) ");
+    ck_assert_str_eq(text_at(thread_named(snapshot, "sleep"), "wait.kind"), "sleep");
+    ck_assert_str_eq(text_at(thread_named(snapshot, "join"), "wait.kind"), "join");
+    FOR_EACH (thread, snapshot, "threads")
+        assert_whole_stack(thread, "");
+}
+
+TEST_EACH(a_monitor_deadlock_is_found, 2)
+{
+    SKIP_UNLESS(!_i || can_hide_debug_files(), "namespaces cannot be made here");
+    g_autoptr(Json) document = sample_mono("deadlock", _i, "-n 10");
+    ck_assert_str_eq(text_at(document, "findings.0.kind"), "deadlock");
+    assert_contains(text_at(document, "findings.0.text"),
+                    "one, in Shop.Program:TakeBoth(object,object,Barrier), waits for monitor");
+    ck_assert_uint_eq(json_array_size(json_at(document, "findings.0.tids")), 2);
+}
+
+TEST_EACH(collections_are_marked_and_blamed_on_the_allocation, 2)
+{
+    SKIP_UNLESS(!_i || can_hide_debug_files(), "namespaces cannot be made here");
+    g_autoptr(Json) document = sample_mono("churn", _i, "-d 2 --show all");
+    unsigned marked = 0;
+    FOR_EACH (snapshot, document, "snapshots") {
+        bool is_marked = json_is_string(json_at(snapshot, "collection"));
+        marked += is_marked;
+        if (!_i && frame_with(thread_named(snapshot, "churn"), "collect_nursery"))
+            ck_assert(is_marked);
+    }
+    ck_assert_uint_gt(marked, 20);
+    ck_assert_str_eq(text_at(document, "findings.0.kind"), "gc");
+    assert_contains(text_at(document, "findings.0.text"), "set off by Shop.Program:Churn()");
+    ck_assert_int_eq(strstr(text_at(document, "findings.0.text"), " young and ") != NULL, !_i);
+}
+
+TEST(a_program_that_mostly_waits_leads_with_its_real_cost)
+{
+    g_autoptr(Program) target = start_mono("async");
+    g_autoptr(Json) document = sample(target, "-d 3 -r 300 --show 0");
+    assert_contains(text_at(document, "findings.0.text"), "Shop.Program:FillIndex()");
+}
+
+TEST(nearly_every_stack_of_a_compile_reaches_its_root)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(Json) document =
+        sample_run("-r 1000 --show all -- mcs -nowarn:414,649 -out:%s/a.exe " SOURCE_DIR
+                   "/tests/targets/Managed.cs",
+                   directory);
+    unsigned all = 0, whole = 0, managed = 0;
+    FOR_EACH (snapshot, document, "snapshots") {
+        FOR_EACH (thread, snapshot, "threads") {
+            all++;
+            whole += json_is_true(json_at(thread, "complete"));
+            managed += frame_with(thread, "Mono.CSharp.Driver:Main") != NULL;
+        }
+    }
+    ck_assert_uint_gt(managed, 20);
+    ck_assert_msg(whole >= 0.99 * all, "%u of %u", whole, all);
+}
+
+static const Json *thread_in(const Json *document, const char *function)
+{
+    FOR_EACH (thread, document, "snapshots.4.threads")
+        if (frame_with(thread, function))
+            return thread;
+    ck_abort_msg("no thread is in %s", function);
+    return NULL;
+}
+
+static void assert_recursion(const Json *thread, const char *name, const char *native)
+{
+    g_autofree char *chain = chain_of(thread);
+    assert_whole_stack(thread, native);
+    ck_assert_msg(count_occurrences(chain, name) == 21, "%s", chain);
+}
+
+static void remove_perf_map(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", pid);
+    unlink(path);
+}
+
+#define SKIP_UNDER_YAMA() SKIP_UNLESS(can_trace_any(), "Yama keeps this from being traced")
+
+TEST_EACH(node_has_names_from_a_map_or_a_jitdump_and_a_hint_without, 3)
+{
+    static const char *const flags[] = {"--perf-basic-prof", "--perf-prof", "--no-perf-prof"};
+    SKIP_UNDER_YAMA();
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(Program) target =
+        target_start("env -C %s node %s --interpreted-frames-native-stack " SOURCE_DIR
+                     "/tests/targets/recurse.js",
+                     directory, flags[_i]);
+    g_autoptr(Json) document = sample(target, "-n 5");
+    remove_perf_map(target->pid);
+    if (_i == 2)
+        assert_contains(text_at(document, "notes.0"), "--perf-basic-prof");
+    else
+        assert_recursion(thread_in(document, "recurse "), "recurse /", "node::Start");
+}
+
+TEST(java_has_names_from_its_map)
+{
+    SKIP_UNDER_YAMA();
+    g_autoptr(Program) target =
+        target_start("java -XX:+PreserveFramePointer -Xcomp -XX:CompileCommand=quiet "
+                     "-XX:CompileCommand=compileonly,Recurse::* -XX:-Inline "
+                     "-cp $STACKSHOT_TARGETS Recurse");
+    g_autoptr(Json) bare = sample(target, "-n 1");
+    assert_contains(text_at(bare, "notes.0"), "jcmd PID Compiler.perfmap");
+    g_autoptr(Program) dump = program_run("jcmd %d Compiler.perfmap", target->pid);
+    g_autoptr(Json) document = sample(target, "-n 5 -r 50");
+    remove_perf_map(target->pid);
+    assert_recursion(thread_in(document, "Recurse.spin"), "Recurse.recurse(", "JavaMain");
+}
+
+TEST(stripped_go_has_names_and_lines)
+{
+    g_autoptr(Program) target = target_start("chain-go-stripped");
+    g_autoptr(Json) document = sample(target, "-n 5");
+    const Json *thread = thread_in(document, "main.middle");
+    assert_whole_stack(
+        thread, "main.(*till).spin_leaf < <inlined code> < main.middle < main.main < runtime.main");
+    ck_assert_int_eq(number_at(frame_with(thread, "<inlined"), "line"),
+                     marked_line("chain.go", "inlined_step"));
+    ck_assert_int_eq(number_at(frame_with(thread, "spin_leaf"), "line"),
+                     marked_line("chain.go", "spin_leaf"));
+}
+
+static const struct {
+    const char *afterwards, *chain, *note;
+} maps[] = {
+    {"true", "spin < newest < main", ""},
+    {"touch -d yesterday $f", "spin < ?", "is older than the process"},
+    {"chown 12345 $f", "spin < ?", "belongs to another user"},
+};
+
+TEST_EACH(a_map_is_trusted_only_if_it_is_the_processs_own, G_N_ELEMENTS(maps))
+{
+    SKIP_UNLESS(_i < 2 || geteuid() == 0, "chown needs root");
+    g_autoptr(Program) target = target_start("jit");
+    g_autofree char *address = program_read_line(target);
+    g_autoptr(Program) write = program_run("sh -c 'f=/tmp/perf-%1$d.map; printf \"%2$s 40 "
+                                           "old\\n0x%2$s 0xb newest\\n%2$s b torn\" >$f; %3$s'",
+                                           target->pid, address, maps[_i].afterwards);
+    g_autoptr(Json) document = sample(target, "-n 5 -r 50");
+    remove_perf_map(target->pid);
+    g_autofree char *chain = chain_of(json_at(document, "snapshots.4.threads.0"));
+    assert_contains(chain, maps[_i].chain);
+    assert_contains(text_at(document, "notes.0"), maps[_i].note);
+}
+
+TEST(an_unknown_build_of_mono_gets_a_note_and_no_names)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(Program) copy = program_run("cp $STACKSHOT_TARGETS/jit %s/mono", directory);
+    g_autoptr(Program) target = target_start("%s/mono", directory);
+    g_autoptr(Json) document = sample(target, "-n 5 -r 50");
+    assert_contains(text_at(document, "notes.0"), "not laid out as expected");
+    assert_contains(text_at(document, "notes.1"), "--jitmap");
+}
+
+static const uint8_t jitdump[] = "DTiJ\1\0\0\0\x28\0\0\0\x3e\0\0\0\0\0\0\0\1\0\0\0"
+                                 "0123456789abcdef"
+                                 "\2\0\0\0\x35\0\0\0"
+                                 "01234567"
+                                 "\0\x10\0\0\0\0\0\0"
+                                 "\1\0\0\0\0\0\0\0"
+                                 "\4\x10\0\0\0\0\0\0"
+                                 "\7\0\0\0\0\0\0\0"
+                                 "a.js\0"
+                                 "\0\0\0\0\x3d\0\0\0"
+                                 "01234567"
+                                 "pid tid "
+                                 "\0\x10\0\0\0\0\0\0"
+                                 "\0\x10\0\0\0\0\0\0"
+                                 "\x20\0\0\0\0\0\0\0"
+                                 "index..."
+                                 "work";
+
+TEST_EACH(both_readers_take_any_bytes, 2)
+{
+    static const uint8_t map_text[] = "1000 20 work\n1010 100 later\n2000 8 JS:*third a.js:1\n";
+    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(GPtrArray) list = managed_code_list_new();
+    g_autoptr(FileView) files = file_view_new(getpid());
+    RuntimeHost host = {
+        .profile = profile, .process = &(Process){.files = files}, .code_list = list};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < fuzz_rounds(20000); round++) {
+        size_t size = _i ? sizeof jitdump : sizeof map_text;
+        g_autofree uint8_t *bytes = g_memdup2(_i ? jitdump : map_text, size);
+        for (int count = round % 8; count > 0; count--)
+            bytes[g_rand_int_range(random, 0, (int)size)] = (uint8_t)g_rand_int(random);
+        CodeMap map = code_map_new(&host);
+        size_t used =
+            (_i ? code_map_read_jitdump : code_map_read_perf_map)(&map, (Code){bytes, size, 0});
+        const ManagedCode *code = code_map_find(&map, 0x1014);
+        if (used > size || (code && (code->range.start > 0x1014 || code->range.end <= 0x1014)))
+            ck_abort_msg("round %d", round);
+        if (round == 0)
+            ck_assert(code && g_str_equal(code->name, _i ? "work" : "later") &&
+                      (!_i || g_array_index(code->lines, CodeLine, 0).line == 7));
+        code_map_clear(&map);
+    }
+}
