@@ -27,8 +27,7 @@ static const struct {
     {"mono_gc_alloc", WAIT_COLLECTOR},
 };
 
-/* The monitor is among the registers that the frames inside saved, and it points to the condition.
- */
+/* The monitor is among the saved registers, and it points to the condition. */
 static uint64_t find_monitor(const Mono *mono, const Task *task)
 {
     uint64_t sp = task->registers.value[task->process->arch->sp], futex = task->call.args[0],
@@ -83,21 +82,22 @@ void mono_inspect(void *data, Task *task, const GArray *frames, Insight *insight
     }
 }
 
-/* The exported getter loads it from beside the pthread_t: mov rax, fs:[0]; mov eax, [rax + offset].
- */
+/* The exported getter is: mov rax, fs:[0]; mov eax, [rax + offset]. */
 static int small_id_offset(const Mono *mono)
 {
-    static const char load[] = "\x64\x48\x8b\x04\x25\0\0\0\0\x8b\x40";
+    static const char load[] = "\x64\x48\x8b\x04\x25\0\0\0\0\x8b\x80";
     Code code = address_space_constants(mono->host->space,
                                         mono_function(mono, "mono_thread_info_get_small_id"));
-    const uint8_t *found = code.size > LONGEST_GETTER
+    const uint8_t *found = code.size > LONGEST_GETTER + sizeof(int32_t)
                                ? memmem(code.bytes, LONGEST_GETTER, load, sizeof load - 1)
                                : NULL;
-    return found ? (int8_t)found[sizeof load - 1] : 0;
+    int32_t offset = 0;
+    if (found)
+        memcpy(&offset, found + sizeof load - 1, sizeof offset);
+    return offset;
 }
 
-/* The kernel tells where a thread's robust list is, without a stop. A pthread_t points to itself.
- */
+/* The kernel tells where the robust list is with no stop. A pthread_t points to itself. */
 static uint64_t pthread_of(const Mono *mono, const Task *task)
 {
     uint64_t head, size;

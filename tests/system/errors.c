@@ -31,7 +31,7 @@ static const struct {
     {"-p 1 -d 5x", "200ms or 5m, not '5x'", "--help"},
     {"-p 1 --show some", "or 'all'", "--help"},
     {"-p 1 --stop none", "'running' or 'all'", "--help"},
-    {"-p 1 -f xml", "text, json, folded", "--help"},
+    {"-p 1 -f xml", "needs one of text, ", "--help"},
     {"-p 1 -n 5 -r 5 -d 5", "disagree", "two of them"},
     {"run", "needs a program", "run -- ./app"},
     {"run -p 1 true", "takes no --pid", "stackshot -p 1"},
