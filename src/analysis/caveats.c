@@ -25,7 +25,8 @@ static void count_lacks(GHashTable *lacks, const Tally *tally)
     for (unsigned i = 0; i < frames->len; i++) {
         const Frame *frame = frames->pdata[i];
         const Function *function = frame->function;
-        if (frame->file || !function->module || is_assembly(function->module) ||
+        if (g_array_index(frame->location->frames, Frame, 0).file || frame->file ||
+            !function->module || is_assembly(function->module) ||
             !g_path_is_absolute(function->module) ||
             (function->has_symbol && frame_is_runtime(frame)))
             continue;

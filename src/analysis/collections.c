@@ -1,5 +1,6 @@
 /* Time in garbage collections, of whatever collector. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "analysis/inquiry.h"
 #include "analysis/phrases.h"
@@ -35,6 +36,21 @@ static void append_generations(GString *text, const Profile *profile, const Evid
                                profile->young_collections, profile->old_collections);
 }
 
+static void append_cause(Inquiry *inquiry, GString *text, const Evidence *usual, Amount all)
+{
+    Site site = inquiry_usual_site(inquiry, usual);
+    bool was_asked_for = site.via && strstr(site.via, "GC:") && strstr(site.via, "Collect");
+    if (usual->amount.samples < LEAST_SNAPSHOTS) {
+        g_string_append(text, ". To see who allocates, run `stackshot alloc`.");
+        return;
+    }
+    g_string_append(text, ". It was set off by ");
+    append_phrase(text, site_phrase(site));
+    g_string_append_printf(text, " in %" PRIu64 " of %" PRIu64 " snapshots: %s.",
+                           usual->amount.samples, all.samples,
+                           was_asked_for ? "do not ask for it there" : "allocate less there");
+}
+
 void find_collections(Inquiry *inquiry)
 {
     const Profile *profile = inquiry->profile;
@@ -51,10 +67,7 @@ void find_collections(Inquiry *inquiry)
     append_share(text, share);
     append_generations(text, profile, collecting);
     g_autoptr(Evidence) usual = evidence_largest(collecting, key_by_line, inquiry);
-    g_string_append(text, ". It was set off by ");
-    append_phrase(text, site_phrase(inquiry_usual_site(inquiry, usual)));
-    g_string_append_printf(text, " in %" PRIu64 " of %" PRIu64 " snapshots: allocate less there.",
-                           usual->amount.samples, collecting->amount.samples);
+    append_cause(inquiry, text, usual, collecting->amount);
     Finding *finding = inquiry_add(inquiry, "gc", "Garbage collection", collecting, text);
     finding->share = share;
     finding->rank = share.value * COLLECTION_WEIGHT;

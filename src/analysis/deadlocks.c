@@ -187,6 +187,7 @@ static void append_member(Inquiry *inquiry, GString *text, const Node *node)
 static void append_members(Inquiry *inquiry, GString *text, const Node *root)
 {
     unsigned count = 0, joins = 0;
+    g_assert(root);
     const Node *node = root;
     do {
         joins += node->sample->wait->kind == WAIT_JOIN;

@@ -138,11 +138,29 @@ static bool has_deadlock(const Inquiry *inquiry)
            g_str_equal(((const Finding *)inquiry->findings->pdata[0])->kind, "deadlock");
 }
 
+/* main is never a hot spot, but with no lines it may be all that there is to name. */
+static bool find_lineless_main(Inquiry *inquiry)
+{
+    g_autoptr(Evidence) largest = evidence_largest(inquiry->unexplained, key_by_function, inquiry);
+    Site site = inquiry_usual_site(inquiry, largest);
+    if (!site.frame || site.frame->line || inquiry_share(inquiry, largest).low < HALF)
+        return false;
+    GString *text = g_string_new(NULL);
+    append_share(text, inquiry_share(inquiry, largest));
+    g_string_append(text, " goes to ");
+    append_phrase(text, site_phrase(site));
+    g_string_append(text, " and what was inlined into it. With no lines, no more can be said.");
+    inquiry_add(inquiry, "spread", "One function", largest, text);
+    return true;
+}
+
 void suggest_next_step(Inquiry *inquiry)
 {
     const Profile *profile = inquiry->profile;
     unsigned count = (unsigned)MIN(inquiry->trials, G_MAXUINT);
     if (has_deadlock(inquiry) || (inquiry->findings->len > 0 && count >= ENOUGH_SNAPSHOTS))
+        return;
+    if (count >= ENOUGH_SNAPSHOTS && find_lineless_main(inquiry))
         return;
     g_autoptr(Evidence) none = evidence_new(profile);
     GString *text = g_string_new(NULL);

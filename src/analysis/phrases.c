@@ -30,7 +30,7 @@ char *site_phrase(Site site)
         g_autofree char *place = fit_source_place(frame->file, frame->line, WIDEST_PLACE);
         g_string_append_printf(text, ", %s", place);
     }
-    if (site.via) {
+    if (site.via && !g_str_equal(site.via, frame->function->name)) {
         g_autofree char *via = fit_function_name(site.via, WIDEST_FUNCTION);
         g_string_append_printf(text, ", via %s", via);
     }
@@ -100,7 +100,9 @@ static void append_system_call(GString *text, const Sample *sample)
 {
     const Wait *wait = sample->wait;
     g_string_append(text, state_words(sample));
-    if (sample->syscall)
+    bool is_managed_sleep =
+        wait && wait->kind == WAIT_SLEEP && g_strcmp0(sample->syscall, "futex") == 0;
+    if (sample->syscall && !is_managed_sleep)
         g_string_append_printf(text, " in %s%s",
                                sample->state == THREAD_RUNNING ? "system call " : "",
                                sample->syscall);

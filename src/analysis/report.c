@@ -2,17 +2,45 @@
 
 #include <string.h>
 
-/* Every snapshot found it at one stack, waiting for work. */
-static bool is_idle(const Thread *thread)
+static bool is_in_signal_handler(const Sample *sample)
 {
-    const Sample *first = g_array_index(thread->spans, Span, 0).sample;
-    for (unsigned i = 0; i < thread->spans->len; i++) {
-        const Sample *sample = g_array_index(thread->spans, Span, i).sample;
-        if (sample->stack != first->stack ||
-            !(sample_awaits_work(sample) || sample->stack_end == STACK_KERNEL_ONLY))
+    for (const Stack *stack = sample->stack; stack; stack = stack->caller)
+        if (g_str_equal(g_array_index(stack->location->frames, Frame, 0).function->name,
+                        SIGNAL_FRAME_NAME))
+            return true;
+    return false;
+}
+
+/* A collector stops every thread, so that says nothing of what this one has to do. */
+static bool is_stopped_by_collector(const Report *report, const Span *span)
+{
+    const Sample *sample = span->sample;
+    return (sample->wait && sample->wait->kind == WAIT_COLLECTOR) ||
+           (report->collections[span->first] && !sample->collection &&
+            is_in_signal_handler(sample));
+}
+
+const Sample *report_resting_sample(const Report *report, const Thread *thread)
+{
+    for (unsigned i = 0; i < thread->spans->len; i++)
+        if (!is_stopped_by_collector(report, &g_array_index(thread->spans, Span, i)))
+            return g_array_index(thread->spans, Span, i).sample;
+    return NULL;
+}
+
+/* Every snapshot found it at one stack, waiting for work. */
+static bool is_idle(const Report *report, const Thread *thread)
+{
+    const Sample *first = report_resting_sample(report, thread);
+    for (unsigned i = 0; first && i < thread->spans->len; i++) {
+        const Span *span = &g_array_index(thread->spans, Span, i);
+        const Sample *sample = span->sample;
+        if ((sample->stack != first->stack ||
+             !(sample_awaits_work(sample) || sample->stack_end == STACK_KERNEL_ONLY)) &&
+            !is_stopped_by_collector(report, span))
             return false;
     }
-    return true;
+    return first;
 }
 
 /* The IDs of the threads that some thread was held up by. */
@@ -67,7 +95,7 @@ static void split_threads(Report *report)
     g_autoptr(GHashTable) holders = list_holders(report->profile);
     for (unsigned i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
-        if (!is_idle(thread) ||
+        if (!is_idle(report, thread) ||
             (report->profile->fatal_signal && thread->tid == report->profile->fatal_tid) ||
             g_hash_table_contains(holders, thread_key(thread->part, thread->tid)))
             g_hash_table_add(report->busy_set, thread);
@@ -133,8 +161,8 @@ Report *report_new(const Profile *profile, ReportOptions options)
         .busy_set = g_hash_table_new(NULL, NULL),
         .passes = g_hash_table_new(NULL, NULL),
     };
-    split_threads(report);
     mark_collections(report);
+    split_threads(report);
     g_autoptr(Evidence) counted = evidence_new(profile);
     for (unsigned i = 0; i < report->active->len; i++)
         report_add_evidence(report, counted, report->active->pdata[i]);

@@ -56,6 +56,8 @@ void report_add_evidence(const Report *report, Evidence *evidence, const Thread 
 
 /* The last thread to have had this ID in that part of the profile; NULL if none did. */
 const Thread *report_find_thread(const Report *report, unsigned part, pid_t tid);
+/* The thread's first sample that is not a stop for a collection; NULL if it has none. */
+const Sample *report_resting_sample(const Report *report, const Thread *thread);
 /* Whether the thread is in `busy`. */
 bool report_is_busy(const Report *report, const Thread *thread);
 

@@ -105,12 +105,26 @@ static char *without_outer_scopes(const char *name, unsigned width)
     return fit_text(shortened, width);
 }
 
+/* "(wrapper alloc) Shop.Cart:Add(int)" keeps "Cart:Add(int)". Other names stay as they are. */
+static char *without_namespace(const char *name)
+{
+    static GRegex *regex;
+    if (g_once_init_enter(&regex))
+        g_once_init_leave(
+            &regex,
+            g_regex_new("^(\\(wrapper [a-z-]+\\) )?(\\w+\\.)*(?=[^ :(]+:[^:/])", 0, 0, NULL));
+    return g_regex_replace_literal(regex, name, -1, 0, "", 0, NULL);
+}
+
 char *fit_function_name(const char *name, unsigned width)
 {
     g_autofree char *safe = printable(name);
     if (display_width(safe) <= width)
         return g_steal_pointer(&safe);
-    GString *scoped = g_string_new(safe);
+    g_autofree char *local = without_namespace(safe);
+    if (display_width(local) <= width)
+        return g_steal_pointer(&local);
+    GString *scoped = g_string_new(local);
     g_string_replace(scoped, "(anonymous namespace)::", "", 0);
     g_string_replace(scoped, "__cxx11::", "", 0);
     g_autofree char *plain = g_string_free(scoped, false);

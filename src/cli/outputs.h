@@ -20,8 +20,8 @@ bool outputs_stream(Outputs *outputs, RecordingSink *sink);
  */
 bool outputs_pipe_binary(const Outputs *outputs);
 
-/* Shows the newest snapshot at once, in each output whose format can. As on_snapshot is called. */
-void outputs_write_latest(const Profile *profile, void *outputs);
+/* Shows the newest snapshot at once, in each output whose format can. `data` is the Outputs. */
+void outputs_write_latest(const Profile *profile, void *data);
 
 /*
  * These write to every output, even after one fails, and print their own errors. The first cuts

@@ -61,9 +61,10 @@ static void show_anew(Live *live)
         for (char *rest = text, *line; (line = strsep(&rest, "\n")) && line[0];)
             g_free(replay_line(live->replay, line, strlen(line)));
     replay_settle(live->replay);
-    g_autoptr(Report) old = live->report;
+    Report *old = live->report;
     live->report = report_new(live->profile, live->options->report);
     top_show(live->top, live->report);
+    g_clear_pointer(&old, report_free);
     bool is_empty = live->profile->snapshots->len == 0;
     live->next_refresh =
         start + MAX(is_empty ? 0 : REFRESH_NS, (clock_now() - start) * REST_PER_REFRESH);

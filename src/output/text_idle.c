@@ -39,7 +39,7 @@ void print_idle_threads(Page *page, const Report *report)
     g_autoptr(GPtrArray) groups = groups_new();
     for (unsigned i = 0; i < report->idle->len; i++) {
         const Thread *thread = report->idle->pdata[i];
-        Member member = {.thread = thread, .sample = g_array_index(thread->spans, Span, 0).sample};
+        Member member = {.thread = thread, .sample = report_resting_sample(report, thread)};
         groups_add(groups, trails_get(trails, member.sample), member);
     }
     groups_merge_similar(groups, 1);

@@ -74,7 +74,8 @@ Trail *trails_get(Trails *trails, const Sample *sample)
 const Frame *trail_reminder(const Trail *trail)
 {
     for (const Trail *own = trail; own->frame; own = own->caller)
-        if (own->frame->function->has_symbol && !frame_is_runtime(own->frame))
+        if (own->frame->function->has_symbol && !frame_is_runtime(own->frame) &&
+            !g_str_has_prefix(own->frame->function->name, "System."))
             return own->frame;
     return trail->frame;
 }

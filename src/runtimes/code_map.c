@@ -45,18 +45,28 @@ ManagedCode *code_map_find(const CodeMap *map, uint64_t address)
     return code && address < code->range.end ? code : NULL;
 }
 
+/* Java's parameters name library types whoever wrote the method, so they are left out. */
 static bool is_library(const char *name)
 {
     static const char *const globs[] = {
-        "* node:*",       "Builtin:*", "BytecodeHandler:*", "Stub:*",
-        "* java.*",       "* jdk.*",   "* sun.*",           "Interpreter",
-        "StubRoutines*",  "*Blob*",    "*adapters*",        "py::*/lib/python3*",
+        "* node:*",
+        "Builtin:*",
+        "BytecodeHandler:*",
+        "Stub:*",
+        "* java.*",
+        "* jdk.*",
+        "* sun.*",
+        "Interpreter",
+        "StubRoutines*",
+        "I2C/C2I adapters*",
+        "py::*/lib/python3*",
         "py::*<frozen *",
     };
+    g_autofree char *bare = g_strndup(name, strcspn(name, "("));
     for (size_t i = 0; i < G_N_ELEMENTS(globs); i++)
-        if (g_pattern_match_simple(globs[i], name))
+        if (g_pattern_match_simple(globs[i], bare))
             return true;
-    return false;
+    return g_str_has_suffix(name, "Blob");
 }
 
 /* V8 puts the tier before the name, which would split one function's time. */

@@ -218,12 +218,22 @@ static uint64_t read_root_domain(const Mono *mono)
     return variable ? mono_word(mono, variable) : 0;
 }
 
+/* A bundled program has the runtime in it, under its own name. */
+static Placement find_program(const RuntimeHost *host)
+{
+    static const char *const globs[] = {"mono*", "libmono*-2.0.so*", "*"};
+    for (size_t i = 0; i < G_N_ELEMENTS(globs); i++) {
+        Placement program = runtime_find_module(host, globs[i]);
+        if (program.module &&
+            symbol_table_find_name(module_functions(program.module), "mono_get_root_domain"))
+            return program;
+    }
+    return (Placement){0};
+}
+
 Mono *mono_attach(RuntimeHost *host)
 {
-    Mono mono = {
-        .host = host, .program = runtime_find_module(host, "mono*"), .layout = usual_layout};
-    if (!mono.program.module)
-        mono.program = runtime_find_module(host, "libmono*-2.0.so*");
+    Mono mono = {.host = host, .program = find_program(host), .layout = usual_layout};
     if (!mono.program.module || host->process->arch->word_size != 8 ||
         !(mono.domain = read_root_domain(&mono)))
         return NULL;
@@ -262,4 +272,12 @@ static void detach(void *mono)
 }
 
 const RuntimeClass mono_runtime = {
-    attach, detach, find_code, list_code, mono_inspect, mono_lock_owner, mono_count_collections};
+    .attach = attach,
+    .free = detach,
+    .find_code = find_code,
+    .list_code = list_code,
+    .inspect = mono_inspect,
+    .lock_owner = mono_lock_owner,
+    .count_collections = mono_count_collections,
+    .shortfall = "Only Mono's root AppDomain is read. For others, start mono with --jitmap.",
+};

@@ -49,9 +49,9 @@ bool mono_layout_from_dwarf(Module *module, MonoLayout *layout);
 char *mono_class_name(const Mono *mono, uint64_t class);
 char *mono_method_name(const Mono *mono, uint64_t method, char **assembly);
 
-/* See RuntimeClass. */
-void mono_inspect(void *mono, Task *task, const GArray *frames, Insight *insight);
-const Task *mono_lock_owner(void *mono, uint64_t lock);
-bool mono_count_collections(void *mono, uint64_t *young, uint64_t *old);
+/* See RuntimeClass. `data` is the Mono. */
+void mono_inspect(void *data, Task *task, const GArray *frames, Insight *insight);
+const Task *mono_lock_owner(void *data, uint64_t lock);
+bool mono_count_collections(void *data, uint64_t *young, uint64_t *old);
 /* The function that every collection runs under; empty if it cannot be found. */
 Range mono_find_collector(const Mono *mono);

@@ -8,6 +8,10 @@ enum {
     METHOD_SIGNATURE = 16,
     METHOD_NAME = 24,
     METHOD_FLAGS = 32,
+    METHOD_IS_INFLATED = 1 << 12,
+    METHOD_TYPE_ARGUMENTS = 72,
+    ARRAY_RANK = 8,
+    HIGHEST_RANK = 32,
     SIGNATURE_COUNT = 8,
     SIGNATURE_PARAMETERS = 16,
     TYPE_CODE = 10,
@@ -80,14 +84,25 @@ static void append_types(Writer *writer, uint64_t list, uint64_t count, int dept
     }
 }
 
-/* A generic class is its definition and then a list, which has a count at 4 and types from 8. */
-static void append_arguments(Writer *writer, uint64_t generic, int depth)
+/* The list has a count at 4 and types from 8. */
+static void append_type_arguments(Writer *writer, uint64_t list, int depth)
 {
-    uint64_t list = mono_word(writer->mono, generic + GENERIC_ARGUMENTS);
     g_string_append_c(writer->text, '<');
     append_types(writer, list + 8, runtime_read(writer->mono->host, list + 4, sizeof(uint16_t)),
                  depth + 1);
     g_string_append_c(writer->text, '>');
+}
+
+/* A generic class is its definition and then such a list. */
+static void append_arguments(Writer *writer, uint64_t generic, int depth)
+{
+    append_type_arguments(writer, mono_word(writer->mono, generic + GENERIC_ARGUMENTS), depth);
+}
+
+static void append_rank(Writer *writer, uint64_t rank)
+{
+    g_autofree char *commas = g_strnfill(CLAMP(rank, 1, HIGHEST_RANK) - 1, ',');
+    g_string_append_printf(writer->text, "[%s]", commas);
 }
 
 static void append_type(Writer *writer, uint64_t type, int depth)
@@ -109,10 +124,10 @@ static void append_type(Writer *writer, uint64_t type, int depth)
         append_type(writer, data, depth + 1);
     else
         g_string_append_c(writer->text, '?');
-    g_string_append(writer->text, code == TYPE_VECTOR    ? "[]"
-                                  : code == TYPE_ARRAY   ? "[,]"
-                                  : code == TYPE_POINTER ? "*"
-                                                         : "");
+    if (code == TYPE_VECTOR || code == TYPE_ARRAY)
+        append_rank(writer,
+                    code == TYPE_ARRAY ? runtime_read(mono->host, data + ARRAY_RANK, 1) : 1);
+    g_string_append(writer->text, code == TYPE_POINTER ? "*" : "");
     if (runtime_read(mono->host, type + TYPE_FLAGS, 1) & TYPE_BY_REFERENCE)
         g_string_append_c(writer->text, '&');
 }
@@ -125,8 +140,7 @@ static bool append_class(Writer *writer, uint64_t class, bool with_namespace, in
         return false;
     if (runtime_read(mono->host, class + layout->class_rank, 1)) {
         bool is_known = append_class(writer, mono_word(mono, class), with_namespace, depth + 1);
-        g_string_append(writer->text,
-                        runtime_read(mono->host, class + layout->class_rank, 1) > 1 ? "[,]" : "[]");
+        append_rank(writer, runtime_read(mono->host, class + layout->class_rank, 1));
         return is_known;
     }
     bool is_generic =
@@ -170,7 +184,8 @@ char *mono_method_name(const Mono *mono, uint64_t method, char **assembly)
     };
     uint64_t class = mono_word(mono, method + METHOD_CLASS),
              signature = mono_word(mono, method + METHOD_SIGNATURE);
-    uint64_t wrapper = runtime_read(mono->host, method + METHOD_FLAGS, 1) >> 2 & 31;
+    uint64_t flags = runtime_read(mono->host, method + METHOD_FLAGS, sizeof(uint16_t));
+    uint64_t wrapper = flags >> 2 & 31;
     g_autoptr(GString) text = g_string_new(NULL);
     Writer writer = {mono, text};
     if (wrapper)
@@ -182,10 +197,15 @@ char *mono_method_name(const Mono *mono, uint64_t method, char **assembly)
     g_string_append_c(text, ':');
     if (!append_identifier(&writer, mono_word(mono, method + METHOD_NAME)))
         return NULL;
+    uint64_t arguments =
+        flags & METHOD_IS_INFLATED ? mono_word(mono, method + METHOD_TYPE_ARGUMENTS) : 0;
+    if (arguments)
+        append_type_arguments(&writer, arguments, 0);
     g_string_append_c(text, '(');
     append_types(&writer, signature + SIGNATURE_PARAMETERS,
                  runtime_read(mono->host, signature + SIGNATURE_COUNT, sizeof(uint16_t)), 0);
     g_string_append_c(text, ')');
+    g_string_replace(text, "System.Object:__icall_wrapper_", "", 1);
     *assembly = wrapper ? g_strdup(wrapper == DYNAMIC_METHOD ? JIT_CODE : JIT_GLUE)
                         : runtime_read_string(
                               mono->host,

@@ -45,6 +45,11 @@ static uint64_t find_monitor(const Mono *mono, const Task *task)
 static void inspect_sleep(const Mono *mono, const Task *task, const ManagedCode *innermost,
                           Insight *insight)
 {
+    /* Mono suspends a thread for a collection in a signal's handler, whatever it was doing. */
+    if (g_strcmp0(task->process->arch->syscall_name(task->call.number), "rt_sigsuspend") == 0) {
+        *insight = (Insight){.has_wait = true, .kind = WAIT_COLLECTOR};
+        return;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(wrapper_kinds) && !insight->has_wait; i++) {
         insight->has_wait = strstr(innermost->name, wrapper_kinds[i].part);
         insight->kind = wrapper_kinds[i].kind;

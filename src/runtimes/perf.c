@@ -131,4 +131,9 @@ static ManagedCode *find_code(void *data, uint64_t address)
 }
 
 const RuntimeClass perf_runtime = {
-    .attach = attach, .free = perf_file_free, .find_code = find_code};
+    .attach = attach,
+    .free = perf_file_free,
+    .find_code = find_code,
+    .shortfall = "The perf map lacks it. Java writes its map once, so run `jcmd PID "
+                 "Compiler.perfmap` again.",
+};

@@ -21,6 +21,7 @@ typedef struct {
     const Task *(*lock_owner)(void *runtime, uint64_t lock);
     /* The young and the old collections since the process began. False if they are not known. */
     bool (*count_collections)(void *runtime, uint64_t *young, uint64_t *old);
+    const char *shortfall; /* why it may not know some code, and what to do; or NULL */
 } RuntimeClass;
 
 extern const RuntimeClass mono_runtime, go_runtime, perf_runtime;

@@ -6,6 +6,8 @@
 enum {
     LARGEST_CODE = 512 * 1024,
     LONGEST_STRING = 512,
+    /* With a runtime at hand, a few misses are only code that was on its way in or out. */
+    MISSES_FOR_HINT = 20,
 };
 
 #define RETRY_NS (20 * NS_PER_MS)
@@ -128,11 +130,16 @@ static ManagedCode *ask(const Runtimes *runtimes, uint64_t address)
     return code;
 }
 
-static void give_hint(const Runtimes *runtimes)
+static const char *shortfall_of(const Runtimes *runtimes)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
-        if (runtimes->attached[i])
-            return;
+        if (runtimes->attached[i] && classes[i]->shortfall)
+            return classes[i]->shortfall;
+    return NULL;
+}
+
+static void give_hint(const Runtimes *runtimes)
+{
     for (size_t i = 0; i < G_N_ELEMENTS(hints); i++) {
         if (runtime_find_module(&runtimes->host, hints[i].module).module) {
             profile_add_note(runtimes->host.profile,
@@ -143,6 +150,20 @@ static void give_hint(const Runtimes *runtimes)
     }
 }
 
+static void count_miss(Runtimes *runtimes, uint64_t address)
+{
+    const Mapping *mapping = memory_map_find(runtimes->host.process->map, address);
+    const char *shortfall = shortfall_of(runtimes);
+    if (!mapping || !mapping->executable || mapping->header)
+        return;
+    runtimes->missed_count++;
+    if (!shortfall && runtimes->missed_count == 1)
+        give_hint(runtimes);
+    if (shortfall && runtimes->missed_count == MISSES_FOR_HINT)
+        profile_add_note(runtimes->host.profile,
+                         "Some code that was compiled at run time has no name. %s", shortfall);
+}
+
 ManagedCode *runtimes_find_code(Runtimes *runtimes, uint64_t address)
 {
     ManagedCode *code = ask(runtimes, address);
@@ -150,8 +171,8 @@ ManagedCode *runtimes_find_code(Runtimes *runtimes, uint64_t address)
         return code;
     attach(runtimes);
     code = ask(runtimes, address);
-    if (!code && runtimes->missed_count++ == 0)
-        give_hint(runtimes);
+    if (!code)
+        count_miss(runtimes, address);
     return code;
 }
 

@@ -34,7 +34,7 @@ typedef struct {
 /* What a runtime knows of one of its threads. */
 typedef struct {
     Collection collection; /* if the thread is carrying one out */
-    bool has_wait;         /* `kind` is what its sleep on a futex really is */
+    bool has_wait;         /* `kind` is what its sleep really is */
     WaitKind kind;
     uint64_t lock; /* for runtimes_lock_owner; 0 if there is none */
 } Insight;

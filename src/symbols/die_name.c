@@ -103,6 +103,24 @@ static bool is_from_mono(Dwarf_Die *die)
     return producer && g_str_has_prefix(producer, "Mono");
 }
 
+/* Only a type that is one word can be told from its neighbours, and not after a generic one. */
+static char *separate_parameters(const char *list)
+{
+    static const char *const words[] = {"bool",   "char",   "sbyte",  "byte",  "int16",  "uint16",
+                                        "int",    "uint",   "long",   "ulong", "single", "double",
+                                        "string", "object", "intptr", NULL};
+    g_auto(GStrv) parts = g_strsplit(list, " ", -1);
+    GString *text = g_string_new(parts[0]);
+    bool is_plain = true;
+    for (char **part = parts; part[0] && part[1]; part++) {
+        is_plain &= part[0][0] && part[1][0] && !g_ascii_isdigit(part[0][0]);
+        bool ends_type =
+            is_plain && (g_strv_contains(words, part[0]) || g_strv_contains(words, part[1]));
+        g_string_append_printf(text, "%c%s", ends_type ? ',' : '_', part[1]);
+    }
+    return g_string_free(text, false);
+}
+
 /* Its linkage name is its name and then its parameters' types, with _ for every mark. */
 static char *precompiled_method_name(const char *name, const char *linkage_name)
 {
@@ -112,8 +130,9 @@ static char *precompiled_method_name(const char *name, const char *linkage_name)
         types += g_ascii_isalnum(*at) && *types == *at;
     }
     g_autofree char *list = g_strstrip(g_strdelimit(g_strdup(types), "_", ' '));
-    g_autofree char *joined = g_strdup_printf("%.*s(%.*s)", LONGEST_SCOPE_NAME, name,
-                                              LONGEST_SCOPE_NAME, g_strdelimit(list, " ", '_'));
+    g_autofree char *parameters = separate_parameters(list);
+    g_autofree char *joined =
+        g_strdup_printf("%.*s(%.*s)", LONGEST_SCOPE_NAME, name, LONGEST_SCOPE_NAME, parameters);
     GString *text = g_string_new(NULL);
     for (const char *at = joined; *at; at++) {
         at += *at == '`' ? 1 + strspn(at + 1, "0123456789") : 0;

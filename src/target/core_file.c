@@ -148,9 +148,7 @@ static void read_segments(CoreFile *core, Elf *elf)
 
 static bool is_compressed(int fd)
 {
-    static const char *const magics[] = {"\x28\xb5\x2f\xfd", "\x1f\x8b",
-                                         "\xfd"
-                                         "7zXZ",
+    static const char *const magics[] = {"\x28\xb5\x2f\xfd", "\x1f\x8b", "\3757zXZ",
                                          "\x04\x22\x4d\x18", "BZh"};
     char start[8] = "";
     for (size_t i = 0; i < G_N_ELEMENTS(magics) && pread(fd, start, sizeof start - 1, 0) > 0; i++)

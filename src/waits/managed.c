@@ -22,7 +22,8 @@ Blockage managed_identify(Waits *waits, const Waiter *waiter)
     const Insight *insight = &waiter->insight;
     Task *task = waiter->task;
     Wait wait = {.kind = insight->kind,
-                 .timed = insight->kind != WAIT_SLEEP && task->call.args[3] != 0};
+                 .timed = insight->kind != WAIT_SLEEP && insight->kind != WAIT_COLLECTOR &&
+                          task->call.args[3] != 0};
     if (!insight->lock)
         return (Blockage){.wait = profile_wait(waits->profile, wait)};
     g_autofree char *name = g_strdup_printf("0x%" PRIx64, insight->lock);

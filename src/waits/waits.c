@@ -171,9 +171,12 @@ Blockage waits_identify(Waits *waits, const Waiter *waiter)
     bool is_frozen = task->state != THREAD_RUNNING && process_is_frozen(task->process);
     if (!is_frozen && task->state != THREAD_SLEEPING && task->state != THREAD_DISK)
         return (Blockage){0};
+    const Insight *insight = &waiter->insight;
+    if (!is_frozen && insight->has_wait &&
+        (sleeps_on_futex(task) || insight->kind == WAIT_COLLECTOR))
+        return managed_identify(waits, waiter);
     if (!is_frozen && sleeps_on_futex(task))
-        return waiter->insight.has_wait ? managed_identify(waits, waiter)
-                                        : futex_identify(waits, waiter);
+        return futex_identify(waits, waiter);
     int64_t now = clock_now();
     return (Blockage){
         .wait = syscall_wait(waits, task, syscall_of(task)), .found_at = now, .checked_at = now};

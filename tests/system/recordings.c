@@ -180,8 +180,8 @@ TEST_EACH(folded_stacks_read_alike_however_they_were_saved, 3)
     static const char *const texts[] = {
         "main;parse;operator new(unsigned long) 30\nmain;work 70\n",
         "\xef\xbb\xbfmain;parse;operator new(unsigned long) 30\r\n\r\nmain;work\t70 ",
-        "# comment\nmain;work 60\rmain;parse;operator new(unsigned long)  30.0\nmain;work "
-        "10\nmain;never 0\n",
+        ("# comment\nmain;work 60\rmain;parse;operator new(unsigned long)  30.0\nmain;work "
+         "10\nmain;never 0\n"),
     };
     g_autoptr(Scratch) directory = scratch_new();
     write_file(directory, "in", texts[_i], -1);

@@ -35,10 +35,10 @@ TEST(a_managed_chain_is_exact_through_recursion_and_finally)
     g_autoptr(Json) document = sample(target, "-n 10 -r 50");
     const Json *snapshot = json_at(document, "snapshots.9");
 #define RECURSE " < Shop.Outer.Inner<int>:Recurse(int)"
-    assert_whole_stack(
-        thread_named(snapshot, "spinner"),
-        "Shop.Program:Spin() < Shop.Outer.Inner<int>:Guard(string)" RECURSE RECURSE RECURSE RECURSE
-        " < Shop.Program:<Begin>");
+    assert_whole_stack(thread_named(snapshot, "spinner"),
+                       "Shop.Program:Spin<long>(int[,,]) < Shop.Program:Spin() < "
+                       "Shop.Outer.Inner<int>:Guard(string)" RECURSE RECURSE RECURSE RECURSE
+                       " < Shop.Program:<Begin>");
     assert_whole_stack(thread_named(snapshot, "event"),
                        "System.Threading.WaitHandle:WaitOne() < Shop.Program:<Rest>");
     assert_whole_stack(thread_named(snapshot, "event"), "(wrapper runtime-invoke) ");
@@ -70,6 +70,8 @@ TEST_EACH(collections_are_marked_and_blamed_on_the_allocation, 2)
             ck_assert(is_marked);
     }
     ck_assert_uint_gt(marked, 20);
+    FOR_EACH (finding, document, "findings")
+        assert_lacks(text_at(finding, "text"), "Sleep");
     ck_assert_str_eq(text_at(document, "findings.0.kind"), "gc");
     assert_contains(text_at(document, "findings.0.text"), "set off by Shop.Program:Churn()");
     ck_assert_int_eq(strstr(text_at(document, "findings.0.text"), " young and ") != NULL, !_i);
@@ -157,6 +159,18 @@ TEST(java_has_names_from_its_map)
     assert_recursion(thread_in(document, "Recurse.spin"), "Recurse.recurse(", "JavaMain");
 }
 
+TEST(the_trampolines_of_python_are_crossed)
+{
+    SKIP_UNDER_YAMA();
+    g_autoptr(Program) probe = program_run("test -x $STACKSHOT_TARGETS/python/bin/python3");
+    SKIP_UNLESS(probe->status == 0, "Python 3.12 is not installed");
+    g_autoptr(Program) target = target_start(
+        "$STACKSHOT_TARGETS/python/bin/python3 -X perf " SOURCE_DIR "/tests/targets/recurse.py");
+    g_autoptr(Json) document = sample(target, "-n 5 -r 50");
+    remove_perf_map(target->pid);
+    assert_recursion(thread_in(document, "py::spin"), "py::recurse:", "Py_BytesMain");
+}
+
 TEST(stripped_go_has_names_and_lines)
 {
     g_autoptr(Program) target = target_start("chain-go-stripped");
@@ -168,6 +182,8 @@ TEST(stripped_go_has_names_and_lines)
                      marked_line("chain.go", "inlined_step"));
     ck_assert_int_eq(number_at(frame_with(thread, "spin_leaf"), "line"),
                      marked_line("chain.go", "spin_leaf"));
+    FOR_EACH (note, document, "notes")
+        assert_lacks(json_string_value(note), "no debug information");
 }
 
 static const struct {
@@ -191,6 +207,33 @@ TEST_EACH(a_map_is_trusted_only_if_it_is_the_processs_own, G_N_ELEMENTS(maps))
     g_autofree char *chain = chain_of(json_at(document, "snapshots.4.threads.0"));
     assert_contains(chain, maps[_i].chain);
     assert_contains(text_at(document, "notes.0"), maps[_i].note);
+}
+
+TEST(mono_is_known_under_any_name)
+{
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(Program) copy = program_run("cp /usr/bin/mono-sgen %s/shop", directory);
+    g_autoptr(Program) target = target_start("env MONO_PATH=/usr/lib/mono/4.5 MONO_CFG_DIR=/etc "
+                                             "%s/shop $STACKSHOT_TARGETS/managed.exe chain",
+                                             directory);
+    g_autoptr(Json) document = sample(target, "-n 5 -r 50");
+    assert_whole_stack(thread_in(document, ":Guard(string)"), ":Recurse(int)");
+}
+
+TEST(a_java_method_is_not_a_library_for_its_parameters)
+{
+    static const char text[] =
+        "10 8 void Shop.add(int, java.lang.String)\n20 8 int java.util.Map.size()\n";
+    g_autoptr(Profile) profile = profile_new();
+    g_autoptr(GPtrArray) list = managed_code_list_new();
+    g_autoptr(FileView) files = file_view_new(getpid());
+    RuntimeHost host = {
+        .profile = profile, .process = &(Process){.files = files}, .code_list = list};
+    CodeMap map = code_map_new(&host);
+    code_map_read_perf_map(&map, (Code){(const uint8_t *)text, strlen(text), 0});
+    ck_assert_str_eq(code_map_find(&map, 0x10)->module, JIT_CODE);
+    ck_assert_str_eq(code_map_find(&map, 0x20)->module, JIT_LIBRARY);
+    code_map_clear(&map);
 }
 
 TEST(an_unknown_build_of_mono_gets_a_note_and_no_names)

@@ -51,6 +51,11 @@ namespace Shop
 
         public static void Spin()
         {
+            Spin<long>(null);
+        }
+
+        static void Spin<T>(int[,,] cube)
+        {
             for (;;)
                 isSpinning = true;
         }
@@ -128,6 +133,7 @@ namespace Shop
                 Start("one", () => TakeBoth(accounts, orders, both));
                 Start("two", () => TakeBoth(orders, accounts, both));
             } else if (mode == "churn") {
+                Rest();
                 Start("churn", Churn);
             } else if (mode == "async") {
                 Rest();

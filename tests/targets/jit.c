@@ -7,7 +7,7 @@
 #include "target.h"
 
 static long rubbish[128] = {1, 2, 3};
-static void *volatile domain = rubbish;
+static void *volatile domain;
 
 void *mono_get_root_domain(void);
 FRAME void *mono_get_root_domain(void)
@@ -18,7 +18,7 @@ FRAME void *mono_get_root_domain(void)
 FRAME static void spin(void)
 {
     for (;;)
-        domain = rubbish;
+        domain = domain;
 }
 
 FRAME int main(void)
@@ -27,6 +27,7 @@ FRAME int main(void)
     void *page =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(page, code, sizeof code);
+    domain = strcmp(program_invocation_short_name, "mono") == 0 ? rubbish : NULL;
     announce_ready();
     printf("%lx\n", (unsigned long)page);
     fflush(stdout);

@@ -93,6 +93,13 @@ $(T)/managed.exe: tests/targets/Managed.cs
 $(T)/Recurse.class: tests/targets/Recurse.java
 	javac -Xlint:all -Werror -d $(@D) $<
 
+# Debian 12's Python is too old for -X perf. Without micromamba, the test of that is skipped.
+TARGETS += $(T)/python
+$(T)/python:
+	mkdir -p $(@D)
+	! command -v micromamba >/dev/null || micromamba create -qy -p $(abspath $@) -c conda-forge python=3.12
+	mkdir -p $@
+
 # Builds whose debug information is put aside afterwards.
 SEPARATED := debuglink dwz mini zstd gcc-split clang-split
 TARGETS += $(SEPARATED:%=$(T)/chain-%)

@@ -38,6 +38,8 @@ static const struct {
     {"(anonymous namespace)::Parser::run(int)", 20, "Parser::run"},
     {"company::product::module::Class::method", 20, "…::Class::method"},
     {"<alloc::vec::Vec<T, A> as core::Drop>::drop", 41, "<alloc::vec::Vec<…> as core::Drop>::drop"},
+    {"System.Threading.WaitHandle:WaitOne(long,bool)", 30, "WaitHandle:WaitOne(long,bool)"},
+    {"(wrapper managed-to-native) System.Threading.Thread:Sleep(int)", 16, "Thread:Sleep"},
     {"a_very_long_plain_c_function_name", 10, "a_very_lo…"},
 };
 
