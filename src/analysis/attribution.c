@@ -58,7 +58,7 @@ static bool is_helper(const Attribution *attribution, const Frame *frame)
 static Merit judge(const Attribution *attribution, const Frame *frame)
 {
     const Function *function = frame->function;
-    if (frame_is_runtime(frame))
+    if (frame_is_runtime(frame) || g_strcmp0(function->module, ALLOCATED_CLASS) == 0)
         return MERIT_RUNTIME;
     if (is_helper(attribution, frame))
         return function->has_symbol ? MERIT_HELPER : MERIT_NAMELESS_HELPER;

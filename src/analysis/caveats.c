@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/calls.h"
 #include "analysis/essential.h"
 
 #define LEAST_SHARE_FOR_HINT 0.1
@@ -107,6 +108,7 @@ GPtrArray *report_caveats(const Report *report)
     for (unsigned i = 0; i < notes->len; i++)
         g_ptr_array_add(caveats, g_strdup(notes->pdata[i]));
     add_torn_count(caveats, report->profile);
+    add_call_caveats(caveats, report);
     if (filter_is_set(&report->options.filter))
         g_ptr_array_add(caveats, g_strdup(report->tallies->len
                                               ? "Shares are of the samples that pass the filters."

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    int64_t total[2], self[2];
+    int64_t total[2], self[2], count[2];
     unsigned threads[2]; /* that it was seen in */
     uint64_t last_tally;
     const Thread *last_thread;
@@ -35,6 +35,7 @@ static void add_tally(GHashTable *by_name, unsigned side, const Thread *thread, 
             g_hash_table_insert(by_name, name, g_new0(Sums, 1));
         Sums *sums = g_hash_table_lookup(by_name, name);
         sums->self[side] += i == 0 ? tally->amount.ns : 0;
+        sums->count[side] += i == 0 ? (int64_t)tally->amount.samples : 0;
         sums->total[side] += sums->last_tally != serial ? tally->amount.ns : 0;
         sums->threads[side] += sums->last_thread != thread;
         sums->last_tally = serial;
@@ -90,6 +91,18 @@ static Change change_of(const Difference *difference, const char *name, const Su
     };
 }
 
+/* A census has no sampling error. */
+static Change exact_change_of(const char *name, const Sums *sums)
+{
+    return (Change){
+        .name = name,
+        .before = (double)sums->total[BEFORE],
+        .after = (double)sums->total[AFTER],
+        .self_change = (double)(sums->self[AFTER] - sums->self[BEFORE]),
+        .count_change = sums->count[AFTER] - sums->count[BEFORE],
+    };
+}
+
 bool change_is_significant(const Change *change)
 {
     return fabs(change->after - change->before) > change->margin;
@@ -108,7 +121,23 @@ static int by_size(const void *left, const void *right)
 
 static bool is_whole_run(const Profile *profile)
 {
-    return profile->origin == ORIGIN_LAUNCHED && profile->target_ended && profile->part_count == 1;
+    return profile->origin == ORIGIN_CENSUS ||
+           (profile->origin == ORIGIN_LAUNCHED && profile->target_ended && profile->part_count == 1);
+}
+
+bool difference_is_possible(const Profile *before, const Profile *after)
+{
+    return (before->unit == UNIT_BYTES) == (after->unit == UNIT_BYTES) &&
+           (before->origin == ORIGIN_CENSUS) == (after->origin == ORIGIN_CENSUS);
+}
+
+/* Allocations are seen by the hundred in each watch, so it is the watches that can be by chance. */
+static double margin_of_bytes(const Report *report)
+{
+    g_autoptr(Evidence) all = evidence_new(report->profile);
+    for (unsigned i = 0; i < report->active->len; i++)
+        report_add_evidence(report, all, report->active->pdata[i]);
+    return evidence_margin(all);
 }
 
 Difference *difference_new(const Report *before, const Report *after)
@@ -127,12 +156,17 @@ Difference *difference_new(const Report *before, const Report *after)
                                is_absolute ? sides[BEFORE].wall : 1,
                                is_absolute ? sides[AFTER].wall : 1,
                                g_array_new(false, false, sizeof(Change))};
+    bool is_census = before->profile->origin == ORIGIN_CENSUS, in_bytes = before->profile->unit == UNIT_BYTES;
+    double margins[] = {in_bytes ? margin_of_bytes(before) : 0, in_bytes ? margin_of_bytes(after) : 0};
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, by_name);
     for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
-        Change change = change_of(difference, name, value, sides);
-        change.margin = MAX(change.margin,
-                            LEAST_MARGIN * MAX(difference->whole_before, difference->whole_after));
+        Change change = is_census ? exact_change_of(name, value) : change_of(difference, name, value, sides);
+        if (in_bytes)
+            change.margin = hypot(margins[BEFORE] * sqrt(change.before * difference->whole_before),
+                                  margins[AFTER] * sqrt(change.after * difference->whole_after));
+        if (!is_census)
+            change.margin = MAX(change.margin, LEAST_MARGIN * MAX(difference->whole_before, difference->whole_after));
         g_array_append_val(difference->changes, change);
     }
     g_array_sort(difference->changes, by_size);

@@ -147,6 +147,37 @@ GArray *evidence_tally(const Evidence *evidence)
     return tallies;
 }
 
+/* The snapshots of one watch have one time. */
+static bool ends_watch(const Profile *profile, unsigned index)
+{
+    return index + 1 == profile->snapshots->len ||
+           profile_snapshot(profile, index + 1)->time_ns != profile_snapshot(profile, index)->time_ns;
+}
+
+/*
+ * Each watch is drawn from its own slot of time, so neighbours are compared: a program that goes
+ * through phases is not thereby any less certain.
+ */
+double evidence_margin(const Evidence *evidence)
+{
+    const Profile *profile = evidence->profile;
+    g_autoptr(GArray) seen = evidence_snapshots(evidence);
+    double squares = 0, bytes = 0, previous = 0;
+    for (unsigned index = 0, next = 0; index < profile->snapshots->len; index++) {
+        const Snapshot *snapshot = profile_snapshot(profile, index);
+        bool is_seen = next < seen->len && g_array_index(seen, unsigned, next) == index;
+        next += is_seen;
+        bytes += is_seen && snapshot->estimated ? (double)snapshot->weight_ns : 0;
+        if (!ends_watch(profile, index))
+            continue;
+        squares += (bytes - previous) * (bytes - previous);
+        previous = bytes;
+        bytes = 0;
+    }
+    squares += previous * previous;
+    return Z_95 * sqrt(squares / 2) / (double)MAX(evidence->amount.ns, 1);
+}
+
 Share share_with_interval(double value, uint64_t snapshots)
 {
     double trials = (double)MAX(snapshots, 1U), spread = Z_95 * Z_95 / trials;

@@ -48,6 +48,12 @@ uint64_t evidence_count_snapshots(const Evidence *evidence);
 /* Returns a new array with a Tally for each distinct sample. */
 GArray *evidence_tally(const Evidence *evidence);
 
+/*
+ * For bytes that are scaled up from watches: the fraction of them by which they may be out, at
+ * 95%, as the watches' differences show it. It is 0 if none is an estimate.
+ */
+double evidence_margin(const Evidence *evidence);
+
 typedef struct {
     double value, low, high;
 } Share;

@@ -44,6 +44,10 @@ GPtrArray *report_findings(const Report *report)
     find_deadlocks(&inquiry);
     if (report->profile->origin == ORIGIN_CORE)
         find_crash(&inquiry);
+    else if (report->profile->origin == ORIGIN_CENSUS)
+        find_largest_type(&inquiry);
+    else if (report->profile->unit == UNIT_BYTES)
+        find_allocations(&inquiry);
     else
         find_costs(&inquiry);
     evidence_free(inquiry.unexplained);

@@ -27,6 +27,33 @@ static void append_sampling(GString *line, const Report *report)
     append_pause(line, report);
 }
 
+static void append_bytes(GString *line, const Report *report)
+{
+    const Profile *profile = report->profile;
+    bool is_census = profile->origin == ORIGIN_CENSUS;
+    Amount all = report_amount(report);
+    g_autofree char *bytes = bytes_text(all.ns);
+    g_autofree char *count = count_text(all.samples);
+    g_autofree char *duration = duration_text(profile->duration_ns);
+    g_string_append_printf(line, ": %s%s in %s %s%s%s %s", profile_is_estimated(profile) ? "an estimated " : "",
+                           bytes, count, is_census ? "object" : "allocation", plural(all.samples),
+                           is_census ? "; held still for" : " over", duration);
+}
+
+static void append_threads(GString *line, const Report *report)
+{
+    const Profile *profile = report->profile;
+    g_string_append_printf(line, ": %u thread%s", profile->threads->len,
+                           plural(profile->threads->len));
+    if (profile->fatal_signal)
+        g_string_append_printf(line, ", in a core; ended by %s in thread %d", profile->fatal_signal,
+                               profile->fatal_tid);
+    else if (profile->origin == ORIGIN_CORE)
+        g_string_append(line, ", in a core that no signal caused");
+    else
+        append_sampling(line, report);
+}
+
 char *report_headline(const Report *report)
 {
     const Profile *profile = report->profile;
@@ -40,14 +67,9 @@ char *report_headline(const Report *report)
     else if (report->process_count > 1)
         g_string_append_printf(line, " and %u descendant%s", report->process_count - 1,
                                plural(report->process_count - 1));
-    g_string_append_printf(line, ": %u thread%s", profile->threads->len,
-                           plural(profile->threads->len));
-    if (profile->fatal_signal)
-        g_string_append_printf(line, ", in a core; ended by %s in thread %d", profile->fatal_signal,
-                               profile->fatal_tid);
-    else if (profile->origin == ORIGIN_CORE)
-        g_string_append(line, ", in a core that no signal caused");
+    if (profile->unit == UNIT_BYTES)
+        append_bytes(line, report);
     else
-        append_sampling(line, report);
+        append_threads(line, report);
     return g_string_free(line, false);
 }

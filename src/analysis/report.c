@@ -122,7 +122,7 @@ static void draw_snapshots(Report *report, const Evidence *counted)
     g_autoptr(GRand) random = g_rand_new_with_seed(profile->seed);
     g_autoptr(GArray) candidates =
         filter_is_set(&report->options.filter) ? evidence_snapshots(counted) : NULL;
-    unsigned total = profile->origin == ORIGIN_FOLDED ? 0
+    unsigned total = !profile_has_moments(profile) ? 0
                      : candidates                     ? candidates->len
                                                       : profile->snapshots->len;
     for (unsigned i = 0; i < total; i++)
@@ -241,6 +241,14 @@ PauseTimes report_pause_times(const Report *report)
     g_array_sort(pauses, compare_times);
     return (PauseTimes){g_array_index(pauses, int64_t, pauses->len / 2),
                         g_array_index(pauses, int64_t, pauses->len - 1)};
+}
+
+Amount report_amount(const Report *report)
+{
+    Amount all = {0};
+    for (unsigned i = 0; i < report->tallies->len; i++)
+        amount_add(&all, g_array_index(report->tallies, Tally, i).amount);
+    return all;
 }
 
 Collection report_collection_at(const Report *report, unsigned snapshot)

@@ -68,5 +68,8 @@ typedef struct {
 /* Over the snapshots that stopped a thread; zeros if none did. */
 PauseTimes report_pause_times(const Report *report);
 
+/* All that the summary counts. */
+Amount report_amount(const Report *report);
+
 /* The collection that was under way in a snapshot. */
 Collection report_collection_at(const Report *report, unsigned snapshot);

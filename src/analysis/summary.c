@@ -84,6 +84,14 @@ void summary_free(Summary *summary)
     g_free(summary);
 }
 
+const FunctionCost *summary_find(const Summary *summary, const Function *function)
+{
+    for (unsigned i = 0; i < summary->functions->len; i++)
+        if (((const FunctionCost *)summary->functions->pdata[i])->function == function)
+            return summary->functions->pdata[i];
+    return NULL;
+}
+
 /* Whether enough rows below this one have much the same total to tell its story. */
 static bool only_passes_time_on(const Summary *summary, unsigned index)
 {

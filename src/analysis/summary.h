@@ -27,5 +27,8 @@ Summary *summary_new(const GArray *tallies, SummaryFlags flags);
 void summary_free(Summary *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
 
+/* The function's row; NULL if it was in no sample. */
+const FunctionCost *summary_find(const Summary *summary, const Function *function);
+
 /* Returns a new array of the `limit` or fewer most telling rows, in the summary's order. */
 GPtrArray *summary_pick_rows(const Summary *summary, unsigned limit);

@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-/* A number of samples, and the wall-clock time that they stand for. */
+/* A number of samples, and the wall-clock time that they stand for; or of objects, and bytes. */
 typedef struct {
     uint64_t samples;
     int64_t ns;

@@ -76,10 +76,7 @@ void view_finish(View *view, int64_t least_ns)
 
 int64_t least_row_ns(const Report *report)
 {
-    int64_t all = 0;
-    for (unsigned i = 0; i < report->tallies->len; i++)
-        all += g_array_index(report->tallies, Tally, i).amount.ns;
-    return (int64_t)(LEAST_ROW_SHARE * (double)all);
+    return (int64_t)(LEAST_ROW_SHARE * (double)report_amount(report).ns);
 }
 
 char *frame_place(const Frame *frame)

@@ -153,9 +153,30 @@ char *fit_source_place(const char *path, unsigned line, unsigned width)
 
 char *duration_text(int64_t ns)
 {
+    if (ns > 0 && ns < NS_PER_US)
+        return g_strdup_printf("%d ns", (int)ns);
     if (ns < NS_PER_MS)
-        return g_strdup_printf("%.0f µs", (double)ns / NS_PER_US);
+        return g_strdup_printf("%.*f µs", ns > 0 && ns < 10 * NS_PER_US, (double)ns / NS_PER_US);
     if (ns < NS_PER_SECOND - NS_PER_SECOND / 10)
         return g_strdup_printf("%.*f ms", ns < 10 * NS_PER_MS, (double)ns / NS_PER_MS);
     return g_strdup_printf("%.1f s", (double)ns / NS_PER_SECOND);
+}
+
+/* GLib's own has a space that does not break, which a search of the report would miss. */
+char *bytes_text(int64_t bytes)
+{
+    g_autofree char *size = g_format_size((uint64_t)ABS(bytes));
+    GString *text = g_string_new(bytes < 0 ? "-" : "");
+    g_string_replace(g_string_append(text, size), "\u00a0", " ", 1);
+    g_string_replace(text, ".0 ", " ", 1);
+    return g_string_free(text, false);
+}
+
+char *count_text(uint64_t count)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%" G_GUINT64_FORMAT, count);
+    for (gssize at = (gssize)text->len - 3; at > 0; at -= 3)
+        g_string_insert_c(text, at, ',');
+    return g_string_free(text, false);
 }

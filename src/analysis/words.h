@@ -25,6 +25,11 @@ char *fit_source_place(const char *path, unsigned line, unsigned width);
 /* As "41 µs", "1.2 ms" or "3.0 s". */
 char *duration_text(int64_t ns);
 
+/* As "48 MB", in powers of a thousand. */
+char *bytes_text(int64_t bytes);
+/* As "12,345". */
+char *count_text(uint64_t count);
+
 static inline const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";

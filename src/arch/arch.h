@@ -11,6 +11,7 @@ enum {
     SYSCALL_ARGUMENT_COUNT = 6,
     NO_SYSCALL = -1,
     NO_LINK_REGISTER = 0,
+    LEADING_ARGUMENT_COUNT = 2,
 };
 
 /* General registers by DWARF number. A sleeping thread or an outer frame has only some. */
@@ -68,6 +69,11 @@ typedef struct {
     unsigned syscall_argument_registers[SYSCALL_ARGUMENT_COUNT];
     FrameLayout entry_layout; /* at a function's first instruction */
 
+    /* Where a function finds its first arguments; NULL if they follow the return address. */
+    const unsigned *argument_registers;
+    const unsigned *sample_slots; /* each register's bit in perf's samples, and then pc's */
+    unsigned breakpoint_size;
+
     const Trampoline *trampolines;  /* up to one with no code */
     const unsigned *context_slots;  /* each register's word in a signal's context, and then pc's */
     unsigned interrupted_sp_offset; /* from the stack_t in a signal frame */
@@ -97,6 +103,8 @@ typedef struct {
     bool (*ends_with_thread_start)(Code code);
     /* Whether `code` ends with a call. `callee` gets its target, or 0 if it is indirect. */
     bool (*ends_with_call)(Code code, uint64_t *callee);
+    /* The size of the first instruction of `code`; 0 if it is not valid. */
+    unsigned (*instruction_size)(Code code);
     /* The address of the pointer that `code` first jumps or calls through, or 0. */
     uint64_t (*stub_slot)(Code code, uint64_t offset_table);
 } Arch;

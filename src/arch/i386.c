@@ -88,6 +88,12 @@ static bool ends_with_call(Code code, uint64_t *callee)
     return x86_ends_with_call(code, WORD, callee);
 }
 
+static unsigned instruction_size(Code code)
+{
+    X86Instruction instruction;
+    return x86_decode(code, WORD, &instruction) ? instruction.length : 0;
+}
+
 static uint64_t stub_slot(Code code, uint64_t offset_table)
 {
     return x86_stub_slot(code, WORD, offset_table);
@@ -106,6 +112,11 @@ static const unsigned context_slots[] = {
     [EDX] = 9, [ECX] = 10, [EAX] = 11, [EIP] = 14, [EIP + 1] = 14,
 };
 
+/* As in enum perf_event_x86_regs. */
+static const unsigned sample_slots[] = {
+    [EAX] = 0, [EBX] = 1, [ECX] = 2, [EDX] = 3, [ESI] = 4, [EDI] = 5, [EBP] = 6, [ESP] = 7, [EIP] = 8, [EIP + 1] = 8,
+};
+
 const Arch arch_i386 = {
     .name = "i386",
     .elf_machine = EM_386,
@@ -118,6 +129,8 @@ const Arch arch_i386 = {
     .regset_size = SLOT_COUNT * WORD,
     .syscall_argument_registers = {EBX, ECX, EDX, ESI, EDI, EBP},
     .entry_layout = {.sp_depth = WORD, .return_depth = WORD},
+    .sample_slots = sample_slots,
+    .breakpoint_size = sizeof(long), /* the kernel's */
     .trampolines = trampolines,
     .context_slots = context_slots,
     .interrupted_sp_offset = (3 + 7) * WORD,
@@ -130,5 +143,6 @@ const Arch arch_i386 = {
     .trace_frame = trace_frame,
     .trace_return = trace_return,
     .ends_with_call = ends_with_call,
+    .instruction_size = instruction_size,
     .stub_slot = stub_slot,
 };

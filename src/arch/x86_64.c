@@ -74,6 +74,12 @@ static bool ends_with_call(Code code, uint64_t *callee)
     return x86_ends_with_call(code, WORD, callee);
 }
 
+static unsigned instruction_size(Code code)
+{
+    X86Instruction instruction;
+    return x86_decode(code, WORD, &instruction) ? instruction.length : 0;
+}
+
 static uint64_t stub_slot(Code code, uint64_t offset_table)
 {
     return x86_stub_slot(code, WORD, offset_table);
@@ -91,6 +97,12 @@ static const unsigned context_slots[] = {
     [RDX] = 12, [RAX] = 13, [RCX] = 14, [RSP] = 15, [RIP] = 16, [RIP + 1] = 16,
 };
 
+/* As in enum perf_event_x86_regs. */
+static const unsigned sample_slots[] = {
+    [RAX] = 0, [RBX] = 1, [RCX] = 2, [RDX] = 3, [RSI] = 4, [RDI] = 5, [RBP] = 6, [RSP] = 7, [RIP] = 8,
+    [R8] = 16, [R9] = 17, [R10] = 18, [R11] = 19, [R12] = 20, [R13] = 21, [R14] = 22, [R15] = 23, [RIP + 1] = 8,
+};
+
 const Arch arch_x86_64 = {
     .name = "x86-64",
     .elf_machine = EM_X86_64,
@@ -104,6 +116,9 @@ const Arch arch_x86_64 = {
     .regset_size = SLOT_COUNT * sizeof(uint64_t),
     .syscall_argument_registers = {RDI, RSI, RDX, R10, R8, R9},
     .entry_layout = {.sp_depth = WORD, .return_depth = WORD},
+    .argument_registers = (const unsigned[]){RDI, RSI},
+    .sample_slots = sample_slots,
+    .breakpoint_size = sizeof(long),
     .trampolines = trampolines,
     .context_slots = context_slots,
     .interrupted_sp_offset = (3 + 15) * WORD,
@@ -115,5 +130,6 @@ const Arch arch_x86_64 = {
     .trace_return = trace_return,
     .ends_with_thread_start = ends_with_thread_start,
     .ends_with_call = ends_with_call,
+    .instruction_size = instruction_size,
     .stub_slot = stub_slot,
 };

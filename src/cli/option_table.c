@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/values.h"
+#include "target/breakpoint.h"
 
 enum {
     MOST_SAMPLES = 100000000,
@@ -65,6 +66,18 @@ static bool parse_callers(Options *options, const char *text, GError **error)
     options->report.callers_of = text;
     return (text[0] && g_utf8_validate(text, -1, NULL)) ||
            usage_error(error, "--callers needs the name of a function, not '%s'", text);
+}
+
+static bool add_counted(Options *options, const char *text, GError **error)
+{
+    if (!text[0] || !g_utf8_validate(text, -1, NULL))
+        return usage_error(error, "--calls needs the name of a function, not '%s'", text);
+    if (!options->counted)
+        options->counted = g_ptr_array_new();
+    g_ptr_array_add(options->counted, (void *)text);
+    return options->counted->len <= MOST_BREAKPOINTS ||
+           usage_error(error, "--calls can count %d functions at a time, as the processor has no more breakpoints\n"
+                       "Count the others in another run.", MOST_BREAKPOINTS);
 }
 
 static bool parse_samples(Options *options, const char *text, GError **error)
@@ -197,9 +210,11 @@ static bool add_output(Options *options, const char *text, GError **error G_GNUC
 #define REPORT (1U << COMMAND_REPORT)
 #define DIFF (1U << COMMAND_DIFF)
 #define TOP (1U << COMMAND_TOP)
+#define ALLOC (1U << COMMAND_ALLOC)
+#define HEAP (1U << COMMAND_HEAP)
 #define SAMPLING (ATTACH | RUN | RECORD)
-#define UNWINDING (SAMPLING | CORE | TOP)
-#define REPORTING (SAMPLING | CORE | REPORT)
+#define UNWINDING (SAMPLING | CORE | TOP | ALLOC)
+#define REPORTING (SAMPLING | CORE | REPORT | ALLOC)
 #define FILTERING (REPORTING | DIFF | TOP)
 #define ALL G_MAXUINT
 
@@ -208,35 +223,36 @@ static bool add_output(Options *options, const char *text, GError **error G_GNUC
 #define PARSED(function) .takes_value = true, .apply = (function)
 
 const OptionRule option_rules[] = {
-    {"pid", 'p', ATTACH | RECORD | TOP, PARSED(parse_pid)},
+    {"pid", 'p', ATTACH | RECORD | TOP | ALLOC | HEAP, PARSED(parse_pid)},
     {"samples", 'n', SAMPLING, PARSED(parse_samples)},
     {"rate", 'r', SAMPLING | TOP, PARSED(parse_interval)},
-    {"duration", 'd', SAMPLING, PARSED(parse_length)},
+    {"duration", 'd', SAMPLING | ALLOC, PARSED(parse_length)},
     {"stop", 0, SAMPLING | TOP, PARSED(parse_stop)},
-    {"children", 0, SAMPLING | TOP, FLAG(children)},
-    {"no-children", 0, SAMPLING | TOP, FLAG(no_children)},
+    {"children", 0, SAMPLING | TOP | ALLOC, FLAG(children)},
+    {"no-children", 0, SAMPLING | TOP | ALLOC, FLAG(no_children)},
     {"on-demand", 0, SAMPLING, FLAG(on_demand)},
+    {"calls", 0, SAMPLING, PARSED(add_counted)},
     {"exe", 0, CORE, TEXT(core.program)},
     {"sysroot", 0, CORE, TEXT(core.sysroot)},
     {"args", 0, SAMPLING | CORE, FLAG(symbols.with_arguments)},
-    {"debug-dir", 0, UNWINDING, PARSED(parse_debug_directory)},
+    {"debug-dir", 0, UNWINDING | HEAP, PARSED(parse_debug_directory)},
     {"source-map", 0, UNWINDING, PARSED(parse_source_map)},
     {"fetch-timeout", 0, UNWINDING, PARSED(parse_fetch_timeout)},
-    {"show", 0, REPORTING, PARSED(parse_show)},
-    {"all-threads", 'a', REPORTING | TOP, FLAG(report.all_threads)},
+    {"show", 0, REPORTING & ~ALLOC, PARSED(parse_show)},
+    {"all-threads", 'a', (REPORTING & ~ALLOC) | TOP, FLAG(report.all_threads)},
     {"library", 0, REPORTING | TOP, PARSED(parse_library)},
     {"by", 0, REPORTING, PARSED(parse_by)},
     {"tree", 0, REPORTING, FLAG(report.tree)},
     {"callers", 0, REPORTING, PARSED(parse_callers)},
     {"tid", 0, FILTERING, PARSED(parse_tids)},
     {"thread", 0, FILTERING, PARSED(add_thread_glob)},
-    {"state", 0, FILTERING, PARSED(parse_state)},
+    {"state", 0, FILTERING & ~ALLOC, PARSED(parse_state)},
     {"from", 0, REPORTING | DIFF, PARSED(parse_from)},
     {"to", 0, REPORTING | DIFF, PARSED(parse_to)},
-    {"focus", 0, FILTERING, PARSED(parse_focus)},
-    {"ignore", 0, FILTERING, PARSED(parse_ignore)},
-    {"output", 'o', FILTERING, PARSED(add_output)},
-    {"format", 'f', REPORTING | DIFF, PARSED(parse_format)},
+    {"focus", 0, FILTERING | HEAP, PARSED(parse_focus)},
+    {"ignore", 0, FILTERING | HEAP, PARSED(parse_ignore)},
+    {"output", 'o', FILTERING | HEAP, PARSED(add_output)},
+    {"format", 'f', REPORTING | DIFF | HEAP, PARSED(parse_format)},
     {"help", 'h', ALL, FLAG(wants_help)},
     {"version", 'V', ALL, FLAG(wants_version)},
     {0},

@@ -15,6 +15,7 @@ enum {
 #define DEFAULT_FETCH_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define SLOW_INTERVAL_NS (NS_PER_SECOND / 10)
 #define FAST_INTERVAL_NS (NS_PER_SECOND / 100)
+#define ALLOC_DURATION_NS (5 * NS_PER_SECOND)
 #define TOP_INTERVAL_NS (NS_PER_SECOND / 20)
 /* `run -n N` must find N snapshots even in a short run. */
 #define KEEP_INTERVAL_NS (NS_PER_SECOND / 1000)
@@ -26,7 +27,7 @@ static const struct {
     [COMMAND_ATTACH] = {"-p PID", false}, [COMMAND_RUN] = {"run", true},
     [COMMAND_CORE] = {"core", false},     [COMMAND_RECORD] = {"record", true},
     [COMMAND_REPORT] = {"report", false}, [COMMAND_DIFF] = {"diff", false},
-    [COMMAND_TOP] = {"top", false},
+    [COMMAND_TOP] = {"top", false}, [COMMAND_ALLOC] = {"alloc", true}, [COMMAND_HEAP] = {"heap", false},
 };
 
 static Command command_named(const char *word)
@@ -94,10 +95,15 @@ static bool take_operands(Options *options, char **operands, GError **error)
                    error,
                    "core needs one core file\nFor example: stackshot core ./core --exe ./app");
     case COMMAND_RECORD:
+    case COMMAND_ALLOC:
         options->program = operands[0] ? operands : NULL;
         return !options->pid != !operands[0] ||
-               usage_error(error, "record needs either a process or a program\nTry: stackshot "
-                                  "record -p PID, or: stackshot record -- PROGRAM");
+               usage_error(error, "%1$s needs either a process or a program\nTry: stackshot "
+                                  "%1$s -p PID, or: stackshot %1$s -- PROGRAM", commands[options->command].name);
+    case COMMAND_TOP:
+    case COMMAND_HEAP:
+        return (options->pid && !operands[0]) ||
+               usage_error(error, "%1$s needs a process, and nothing else\nTry: stackshot %1$s -p PID", commands[options->command].name);
     case COMMAND_REPORT:
         options->files = operands;
         return true;
@@ -174,6 +180,8 @@ static bool complete(Options *options, GError **error)
         return (!plan->interval_ns && !plan->duration_ns) ||
                usage_error(error, "--on-demand takes no --rate or --duration\nSend SIGUSR1 for "
                                   "each snapshot, and end it with Ctrl-C.");
+    if (options->command == COMMAND_ALLOC && !options->program && !plan->duration_ns)
+        plan->duration_ns = ALLOC_DURATION_NS;
     if (options->command == COMMAND_TOP && !plan->interval_ns)
         plan->interval_ns = TOP_INTERVAL_NS;
     if (options->command == COMMAND_RECORD && !plan->interval_ns && !plan->samples)
@@ -208,5 +216,6 @@ void options_clear(Options *options)
     g_clear_pointer(&options->report.library, g_regex_unref);
     g_clear_pointer(&options->symbols.debug_directories, g_ptr_array_unref);
     g_clear_pointer(&options->symbols.source_map, g_array_unref);
+    g_clear_pointer(&options->counted, g_ptr_array_unref);
     g_clear_pointer(&options->outputs, g_ptr_array_unref);
 }

@@ -15,6 +15,8 @@ typedef enum {
     COMMAND_REPORT,
     COMMAND_DIFF,
     COMMAND_TOP,
+    COMMAND_ALLOC,
+    COMMAND_HEAP,
 } Command;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     Plan plan;
     StopMode stop_mode;
     bool children, no_children, on_demand;
+    GPtrArray *counted; /* const char: functions, which point into argv; or NULL */
     CoreRequest core;
     SymbolOptions symbols;
     int64_t fetch_timeout_ns;

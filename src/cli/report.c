@@ -57,6 +57,12 @@ int command_diff(const Options *options)
         first ? load((const char *[]){options->files[1], NULL}, &error) : NULL;
     if (!second)
         return fail(error);
+    if (!difference_is_possible(first, second)) {
+        g_set_error(&error, LOAD_ERROR, 0, "%s and %s do not measure the same thing\n"
+                    "Compare time with time, allocations with allocations, or a census with a census.",
+                    options->files[0], options->files[1]);
+        return fail(error);
+    }
     g_autoptr(Report) before = report_on(options, first);
     g_autoptr(Report) after = report_on(options, second);
     g_autoptr(Difference) difference = difference_new(before, after);

@@ -9,6 +9,7 @@
 #include "cli/witness.h"
 #include "target/clock.h"
 #include "target/error.h"
+#include "target/launch_hold.h"
 
 /* After Ctrl-C the program gets this long to say its last words before the report starts. */
 #define GRACE_NS NS_PER_SECOND
@@ -121,13 +122,17 @@ int command_run(const Options *options)
     Child child = {.session = &session, .signals = &session.signals, .witness = &witness};
     if (outputs && outputs_pipe_binary(outputs))
         dup2(STDERR_FILENO, STDOUT_FILENO);
+    session.sampling.is_held = options->counted || options->command == COMMAND_ALLOC;
     if (outputs)
-        child.pid = launch_program(options->program, &session.signals.inherited, &error);
+        child.pid = launch_program(options->program, &session.signals.inherited, &session.sampling.is_held, &error);
     if (!child.pid) {
         print_error(error);
         return launch_failure_status(error);
     }
     bool reported = report_on_child(options, &child, outputs);
+    /* If what was asked for cannot be had, a program that has not begun is better not run. */
+    if (!reported && session.sampling.is_held)
+        launch_hold_abandon(child.pid);
     await_child(&child, INT64_MAX);
     return reported ? child.status : EXIT_RUN_FAILURE;
 }

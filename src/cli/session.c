@@ -16,6 +16,7 @@ void session_init(Session *session, const Options *options, Outputs *outputs)
         .stop_fd = session->signals.fd,
         .sink = outputs && outputs_stream(outputs, &session->sink) ? &session->sink : NULL,
         .origin = options->program ? ORIGIN_LAUNCHED : ORIGIN_ATTACHED,
+        .counted = options->counted,
     };
     if (!options->on_demand)
         return;

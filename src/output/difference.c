@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/headline.h"
 #include "analysis/words.h"
 #include "output/json_stream.h"
 #include "output/page.h"
@@ -20,12 +21,25 @@ static double scale_of(const Difference *difference)
     return difference->is_absolute ? 1.0 / NS_PER_MS : 100;
 }
 
+static bool is_census(const Difference *difference)
+{
+    return difference->after->profile->origin == ORIGIN_CENSUS;
+}
+
+static bool is_in_bytes(const Difference *difference)
+{
+    return difference->after->profile->unit == UNIT_BYTES;
+}
+
 static void print_side(Page *page, const char *side, const Report *report)
 {
     const Profile *profile = report->profile;
     g_autofree char *duration = duration_text(profile->duration_ns);
     page_print(page, INK_HEADING, "%-8s", side);
-    if (profile->origin == ORIGIN_FOLDED)
+    g_autofree char *headline = report_headline(report);
+    if (profile->unit == UNIT_BYTES)
+        page_words(page, INK_PLAIN, page->column, headline);
+    else if (profile->origin == ORIGIN_FOLDED)
         page_print(page, INK_PLAIN, "%" PRIu64 " samples", profile_trials(profile));
     else
         page_print(page, INK_PLAIN, "%s, %" PRIu64 " snapshot%s in %s",
@@ -34,16 +48,28 @@ static void print_side(Page *page, const char *side, const Report *report)
     page_end_line(page);
 }
 
+static void print_figure(Page *page, Ink ink, const Difference *difference, double value, bool with_sign)
+{
+    g_autofree char *text = difference->is_absolute && is_in_bytes(difference)
+                                ? bytes_text((int64_t)value)
+                                : g_strdup_printf("%.*f", !difference->is_absolute, value * scale_of(difference));
+    g_autofree char *signed_text = g_strconcat(with_sign && text[0] != '-' ? "+" : "", text, NULL);
+    page_print(page, ink, "%11s", signed_text);
+}
+
 static void print_change(Page *page, const Difference *difference, const Change *change)
 {
-    double scale = scale_of(difference), growth = change->after - change->before;
-    int decimals = !difference->is_absolute;
+    double growth = change->after - change->before;
     Ink ink = !change_is_significant(change) ? INK_FAINT : growth > 0 ? INK_WARNING : INK_RUNNING;
-    page_print(page, INK_PLAIN, "%10.*f%10.*f", decimals, change->before * scale, decimals,
-               change->after * scale);
-    page_print(page, ink, "%+10.*f", decimals, growth * scale);
-    page_print(page, INK_FAINT, "%9.*f", decimals, change->margin * scale);
-    page_print(page, INK_PLAIN, "%+10.*f", decimals, change->self_change * scale);
+    print_figure(page, INK_PLAIN, difference, change->before, false);
+    print_figure(page, INK_PLAIN, difference, change->after, false);
+    print_figure(page, ink, difference, growth, true);
+    if (is_census(difference)) {
+        page_print(page, INK_PLAIN, "%+11" PRId64, change->count_change);
+    } else {
+        print_figure(page, INK_FAINT, difference, change->margin, false);
+        print_figure(page, INK_PLAIN, difference, change->self_change, true);
+    }
     page_tab(page, page->column + GAP);
     g_autofree char *name = fit_function_name(change->name, page_room(page));
     page_print(page, INK_PLAIN, "%s", name);
@@ -65,8 +91,8 @@ static unsigned print_changes(Page *page, const Difference *difference, const ch
         if (count == 0) {
             page_end_line(page);
             page_paragraph(page, INK_HEADING, 0, title);
-            page_print(page, INK_FAINT, "%10s%10s%10s%9s%10s  Function", "Before", "After",
-                       "Change", "Margin", "Of self");
+            page_print(page, INK_FAINT, "     Before      After     Change%s",
+                       is_census(difference) ? "    Objects  Type" : "     Margin    Of self  Function");
             page_end_line(page);
         }
         if (count++ < most)
@@ -79,28 +105,49 @@ static unsigned print_changes(Page *page, const Difference *difference, const ch
     return count;
 }
 
+static const char *legend_of(const Difference *difference)
+{
+    if (is_in_bytes(difference))
+        return difference->is_absolute
+                   ? "Both are whole runs, so these are bytes allocated by each function and all that it calls."
+                   : "These are percentages of the bytes allocated, by each function and all that it calls.";
+    return difference->is_absolute
+               ? "Both are whole runs, so these are milliseconds in each function and all that it calls."
+               : "These are percentages of the time in each function and all that it calls. Threads add up.";
+}
+
 void write_text_difference(const Difference *difference, Style style, FILE *file)
 {
     Page page = {.file = file, .style = style};
     print_side(&page, "Before:", difference->before);
     print_side(&page, "After:", difference->after);
-    page_paragraph(
-        &page, INK_FAINT, 0,
-        difference->is_absolute
-            ? "Both are whole runs, so these are milliseconds in each function and all that it "
-              "calls."
-            : "These are percentages of the time in each function and all that it calls. Threads "
-              "add up.");
+    if (!is_census(difference))
+        page_paragraph(&page, INK_FAINT, 0, legend_of(difference));
     print_changes(&page, difference, "Within sampling error, so perhaps no change at all", 0);
     unsigned shrunk = print_changes(&page, difference, "Shrank", -1);
     if (print_changes(&page, difference, "Grew", 1) + shrunk > 0)
         return;
     page_end_line(&page);
     page_paragraph(&page, INK_HEADING, 0,
-                   "Nothing changed by more than sampling error. Longer recordings can show less.");
+                   is_census(difference) ? "Nothing changed." : "Nothing changed by more than sampling error. Longer recordings can show less.");
 }
 
-void write_json_difference(const Difference *difference, Style style G_GNUC_UNUSED, FILE *file)
+static json_t *census_changes_json(const Difference *difference)
+{
+    json_t *types = json_array();
+    for (unsigned i = 0; i < difference->changes->len; i++) {
+        const Change *change = &g_array_index(difference->changes, Change, i);
+        json_array_append_new(types, json_pack("{s:s, s:I, s:I, s:I, s:I}", //
+                                               "type", change->name, //
+                                               "before", (json_int_t)change->before, //
+                                               "after", (json_int_t)change->after, //
+                                               "change", (json_int_t)(change->after - change->before), //
+                                               "count_change", (json_int_t)change->count_change));
+    }
+    return types;
+}
+
+static json_t *changes_json(const Difference *difference)
 {
     json_t *functions = json_array();
     for (unsigned i = 0; i < difference->changes->len; i++) {
@@ -114,10 +161,15 @@ void write_json_difference(const Difference *difference, Style style G_GNUC_UNUS
                                                    "margin", change->margin,                 //
                                                    "significant", change_is_significant(change)));
     }
+    return functions;
+}
+
+void write_json_difference(const Difference *difference, Style style G_GNUC_UNUSED, FILE *file)
+{
     const char *unit =
         difference->is_absolute ? weight_units.names[difference->after->profile->unit] : "share";
     json_write_after(file, "",
                      json_pack("{s:i, s:s, s:o}", "version", JSON_VERSION, "unit", unit,
-                               "functions", functions));
+                               is_census(difference) ? "types" : "functions", is_census(difference) ? census_changes_json(difference) : changes_json(difference)));
     fputc('\n', file);
 }

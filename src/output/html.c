@@ -2,6 +2,7 @@
  */
 #include <jansson.h>
 
+#include "analysis/calls.h"
 #include "analysis/caveats.h"
 #include "analysis/essential.h"
 #include "analysis/findings.h"
@@ -159,6 +160,18 @@ static json_t *findings_json(const Report *report)
     return list;
 }
 
+/* They are of the whole run, so they cannot be in a table that follows the chosen time. */
+static void add_call_counts(json_t *notes, const Profile *profile)
+{
+    g_autoptr(GArray) costs = profile_call_costs(profile);
+    for (unsigned i = 0; i < costs->len; i++) {
+        const CallCost *cost = &g_array_index(costs, CallCost, i);
+        g_autofree char *count = call_count_text(cost);
+        g_autofree char *time = call_time_text(cost);
+        json_array_append_new(notes, json_sprintf("Calls of %s: %s. Time per call: %s", cost->entry->function->name, count, time));
+    }
+}
+
 static json_t *data_json(const Report *report)
 {
     const Profile *profile = report->profile;
@@ -186,11 +199,12 @@ static json_t *data_json(const Report *report)
     g_autoptr(GPtrArray) caveats = report_caveats(report);
     for (unsigned i = 0; i < caveats->len; i++)
         json_array_append_new(notes, json_string(caveats->pdata[i]));
+    add_call_counts(notes, profile);
     g_autofree char *headline = report_headline(report);
     return json_pack("{s:s?, s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
                      "program", profile->program, "headline", headline, "unit",
                      weight_units.names[profile->unit], "hasThreads",
-                     profile->origin != ORIGIN_FOLDED, "findings", findings_json(report), "notes",
+                     profile_has_moments(profile), "findings", findings_json(report), "notes",
                      notes, "functions", data.functions.list, "frames", data.frames.list, "nodes",
                      data.nodes.list, "samples", data.samples.list, "threads", threads, "times",
                      times, "weights", weights, "marks", marks);

@@ -1,10 +1,12 @@
 /* The JSON document. Its fields are a contract: add to them, but never change one. */
 #include <inttypes.h>
 
+#include "analysis/calls.h"
 #include "analysis/caveats.h"
 #include "analysis/findings.h"
 #include "analysis/summary.h"
 #include "analysis/views.h"
+#include "output/census.h"
 #include "output/difference.h"
 #include "output/format.h"
 #include "output/json_stream.h"
@@ -118,39 +120,68 @@ static json_t *snapshot_json(const Report *report, unsigned index)
                      "threads", threads);
 }
 
-static json_t *cost_json(const FunctionCost *cost)
+/* The members for a weight are named for its unit. */
+static const char *self_key(const Report *report)
 {
-    return json_pack("{s:s, s:s?, s:I, s:I, s:I, s:I, s:I, s:n}",  //
+    return report->profile->unit == UNIT_BYTES ? "self_bytes" : "self_ns";
+}
+
+static const char *total_key(const Report *report)
+{
+    return report->profile->unit == UNIT_BYTES ? "total_bytes" : "total_ns";
+}
+
+static json_t *cost_json(const Report *report, const FunctionCost *cost, const CallCost *calls)
+{
+    double each_ns = calls ? call_cost_each_ns(calls) : 0;
+    return json_pack("{s:s, s:s?, s:I, s:I, s:I, s:I, s:I, s:o?, s:o*, s:o*}",  //
                      "function", cost->function->name,             //
                      "module", cost->function->module,             //
                      "self", (json_int_t)cost->self.samples,       //
                      "total", (json_int_t)cost->total.samples,     //
                      "running", (json_int_t)cost->running.samples, //
-                     "self_ns", (json_int_t)cost->self.ns,         //
-                     "total_ns", (json_int_t)cost->total.ns,       //
-                     "calls");
+                     self_key(report), (json_int_t)cost->self.ns,         //
+                     total_key(report), (json_int_t)cost->total.ns,       //
+                     "calls", calls ? json_integer((json_int_t)calls->count) : NULL, //
+                     "calls_partial", calls ? json_boolean(calls->is_partial) : NULL, //
+                     "ns_per_call", each_ns > 0 ? json_real(each_ns) : NULL);
+}
+
+static json_t *functions_json(const Report *report, const Summary *summary)
+{
+    g_autoptr(GArray) counted = profile_call_costs(report->profile);
+    json_t *functions = json_array();
+    for (unsigned i = 0; i < summary->functions->len; i++) {
+        const FunctionCost *cost = summary->functions->pdata[i];
+        json_array_append_new(functions, cost_json(report, cost, call_cost_of(counted, cost->function)));
+    }
+    for (unsigned i = 0; i < counted->len; i++) {
+        const CallCost *calls = &g_array_index(counted, CallCost, i);
+        FunctionCost unseen = {.function = calls->entry->function};
+        if (!summary_find(summary, unseen.function))
+            json_array_append_new(functions, cost_json(report, &unseen, calls));
+    }
+    return functions;
 }
 
 static json_t *summary_json(const Report *report)
 {
     g_autoptr(Summary) summary = summary_new(report->tallies, SUMMARY_EVERY_FRAME);
-    json_t *functions = json_array();
-    for (unsigned i = 0; i < summary->functions->len; i++)
-        json_array_append_new(functions, cost_json(summary->functions->pdata[i]));
     json_t *idle = json_array();
     for (unsigned i = 0; i < report->idle->len; i++)
         json_array_append_new(idle, json_integer(((const Thread *)report->idle->pdata[i])->tid));
     PauseTimes pauses = report_pause_times(report);
-    return json_pack("{s:i, s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:o}",         //
+    return json_pack("{s:i, s:I, s:I, s:I, s:b, s:I, s:I, s:I, s:o, s:o}",         //
                      "snapshots", report->profile->snapshots->len,            //
                      "samples", (json_int_t)summary->all.samples,             //
                      "running", (json_int_t)summary->running.samples,         //
-                     "total_ns", (json_int_t)summary->all.ns,                 //
+                     total_key(report), (json_int_t)summary->all.ns, //
+"estimated", profile_is_estimated(report->profile), //
                      "duration_ns", (json_int_t)report->profile->duration_ns, //
                      "median_pause_ns", (json_int_t)pauses.median_ns,         //
                      "longest_pause_ns", (json_int_t)pauses.longest_ns,       //
                      "idle_tids", idle,                                       //
-                     "functions", functions);
+                     "functions", functions_json(report, summary));
 }
 
 static json_t *notes_json(const Report *report)
@@ -162,7 +193,7 @@ static json_t *notes_json(const Report *report)
     return notes;
 }
 
-static json_t *view_json(const View *view)
+static json_t *view_json(const Report *report, const View *view)
 {
     json_t *rows = json_array();
     for (unsigned i = 0; i < view->rows->len; i++) {
@@ -174,8 +205,8 @@ static json_t *view_json(const View *view)
                                               "self", (json_int_t)row->self.samples,       //
                                               "total", (json_int_t)row->total.samples,     //
                                               "running", (json_int_t)row->running.samples, //
-                                              "self_ns", (json_int_t)row->self.ns,         //
-                                              "total_ns", (json_int_t)row->total.ns));
+                                              self_key(report), (json_int_t)row->self.ns,         //
+                                              total_key(report), (json_int_t)row->total.ns));
     }
     return rows;
 }
@@ -186,7 +217,7 @@ static json_t *views_json(const Report *report)
     g_autoptr(GPtrArray) views = report_views(report);
     for (unsigned i = 0; i < views->len; i++)
         json_object_set_new(object, ((const View *)views->pdata[i])->name,
-                            view_json(views->pdata[i]));
+                            view_json(report, views->pdata[i]));
     return object;
 }
 
@@ -231,6 +262,11 @@ static json_t *findings_json(const Report *report)
 static void write_json(const Report *report, Style style G_GNUC_UNUSED, FILE *file)
 {
     const Profile *profile = report->profile;
+    if (profile->origin == ORIGIN_CENSUS) {
+        json_write_after(file, "", census_json(report, notes_json(report)));
+        fputc('\n', file);
+        return;
+    }
     json_write_after(file, "{\"version\": ", json_integer(JSON_VERSION));
     json_write_after(file, ", \"pid\": ", json_integer(profile->pid));
     json_write_after(file, ", \"program\": ", json_pack("s?", profile->program));

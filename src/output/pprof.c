@@ -149,6 +149,15 @@ static void put_sample_type(Encoder *encoder, const char *name, const char *unit
                 pair(TYPE_NAME, name_index, TYPE_UNIT, string_index(encoder, unit)));
 }
 
+/* pprof has options for the names that Go gives them. */
+static void put_sample_types(Encoder *encoder, const Profile *profile)
+{
+    bool is_census = profile->origin == ORIGIN_CENSUS, in_bytes = profile->unit == UNIT_BYTES;
+    put_sample_type(encoder, is_census ? "inuse_objects" : in_bytes ? "alloc_objects" : "samples", "count");
+    if (profile->unit != UNIT_SAMPLES)
+        put_sample_type(encoder, is_census ? "inuse_space" : in_bytes ? "alloc_space" : "wall", weight_units.names[profile->unit]);
+}
+
 static void write_pprof(const Report *report, Style style G_GNUC_UNUSED, FILE *file)
 {
     const Profile *profile = report->profile;
@@ -159,9 +168,7 @@ static void write_pprof(const Report *report, Style style G_GNUC_UNUSED, FILE *f
     g_autoptr(Numbering) functions = numbering_new();
     Encoder encoder = {message, strings, mappings, locations, functions};
     string_index(&encoder, NULL); /* the first must be empty */
-    put_sample_type(&encoder, "samples", "count");
-    if (profile->unit != UNIT_SAMPLES)
-        put_sample_type(&encoder, "wall", weight_units.names[profile->unit]);
+    put_sample_types(&encoder, profile);
     put_number(message, PROFILE_DURATION, (uint64_t)profile->duration_ns);
     for (unsigned t = 0; t < report->active->len; t++) {
         g_autoptr(Evidence) life = evidence_new(profile);

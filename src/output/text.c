@@ -1,6 +1,7 @@
 /* The text report: raw snapshots first, so that what they add up to is on the last screen. */
 #include "analysis/caveats.h"
 #include "analysis/headline.h"
+#include "output/census.h"
 #include "output/difference.h"
 #include "output/text_findings.h"
 #include "output/text_idle.h"
@@ -36,7 +37,9 @@ static void write_text(const Report *report, Style style, FILE *file)
     print_header(&page, report);
     print_snapshots(&page, report);
     print_idle_threads(&page, report);
-    if (report->tallies->len > 0)
+    if (report->profile->origin == ORIGIN_CENSUS)
+        print_census(&page, report);
+    else if (report->tallies->len > 0 || report->profile->call_counts->len > 0)
         print_summary(&page, report);
     print_caveats(&page, report);
     print_findings(&page, report);

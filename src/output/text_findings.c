@@ -28,6 +28,8 @@ static char *evidence_text(const Report *report, const Finding *finding)
 void print_findings(Page *page, const Report *report)
 {
     g_autoptr(GPtrArray) findings = report_findings(report);
+    if (findings->len == 0)
+        return;
     page_end_line(page);
     page_print(page, INK_HEADING, "Findings");
     page_end_line(page);
@@ -37,7 +39,7 @@ void print_findings(Page *page, const Report *report)
         page_print(page, INK_HEADING, "%s: ", finding->title);
         page_paragraph(page, INK_PLAIN, TEXT_INDENT, finding->text);
         if (finding->snapshots->len == 0 || report->profile->snapshots->len == 1 ||
-            report->profile->origin == ORIGIN_FOLDED)
+            !profile_has_moments(report->profile))
             continue;
         g_autofree char *evidence = evidence_text(report, finding);
         page_tab(page, TEXT_INDENT);

@@ -32,13 +32,10 @@ void folded_reader_free(FoldedReader *reader)
 
 static const Location *location_named(FoldedReader *reader, const char *name)
 {
-    Location *location = g_hash_table_lookup(reader->locations, name);
+    const Location *location = g_hash_table_lookup(reader->locations, name);
     if (!location) {
-        location = profile_add_location(reader->profile, 0, NULL, 0, UNWOUND_BY_CFI);
-        const Function *function =
-            profile_function(reader->profile, (Function){.name = name, .has_symbol = true});
-        profile_add_frame(reader->profile, location, (Frame){.function = function});
-        g_hash_table_insert(reader->locations, g_strdup(name), location);
+        location = profile_add_label(reader->profile, name, NULL);
+        g_hash_table_insert(reader->locations, g_strdup(name), (void *)location);
     }
     return location;
 }

@@ -6,12 +6,14 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "profile/census.h"
 #include "profile/folded_reader.h"
 #include "profile/replay.h"
 
 enum {
     CHUNK_SIZE = 64 * 1024,
     LONGEST_LINE = 16 * 1024 * 1024,
+    LARGEST_DOCUMENT = 32 * 1024 * 1024,
 };
 
 #define LARGEST_TEXT (INT64_C(8) << 30)
@@ -21,6 +23,7 @@ typedef struct {
     Profile *profile;
     Replay *replay;
     FoldedReader *folded;
+    GString *document; /* JSON that is no recording, and so may be a census */
     unsigned line_number;
     bool is_cut_short;
 } Loader;
@@ -29,14 +32,19 @@ static void loader_clear(Loader *loader)
 {
     g_clear_pointer(&loader->replay, replay_free);
     g_clear_pointer(&loader->folded, folded_reader_free);
+    if (loader->document)
+        g_string_free(loader->document, true);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loader, loader_clear)
 
 static char *choose_reader(Loader *loader, const char *line)
 {
     Profile *profile = loader->profile;
-    if (line[0] == '{' && (line[1] == '"' || g_ascii_isspace(line[1]) || !line[1]))
+    bool is_json = line[0] == '{' && (line[1] == '"' || g_ascii_isspace(line[1]) || !line[1]);
+    if (is_json && strstr(line, "\"format\"") && !strstr(line, "\"types\""))
         loader->replay = replay_new(profile);
+    else if (is_json)
+        loader->document = g_string_new(NULL);
     else if (profile->snapshots->len > 0 &&
              !profile_can_merge(profile, ORIGIN_FOLDED, UNIT_SAMPLES))
         return g_strdup(PROFILE_CANNOT_MERGE);
@@ -59,11 +67,13 @@ static char *take_line(Loader *loader, char *line, size_t size)
                         "convert UTF-16 with iconv, and perf.data with stackcollapse-perf.pl.");
     if (strspn(line, " \t\r") == size)
         return NULL;
-    char *fault = loader->replay || loader->folded ? NULL : choose_reader(loader, line);
+    char *fault = loader->replay || loader->folded || loader->document ? NULL : choose_reader(loader, line);
     if (fault)
         return fault;
     if (loader->replay)
         return replay_line(loader->replay, line, size);
+    if (loader->document)
+        return g_string_append(loader->document, line)->len > LARGEST_DOCUMENT ? g_strdup(REPLAY_OTHER_JSON) : NULL;
     for (char *part; !fault && (part = strsep(&line, "\r"));)
         fault = folded_reader_line(loader->folded, part, loader->line_number);
     return fault;
@@ -105,6 +115,8 @@ static char *take_rest(Loader *loader, gzFile file, GString *text)
         replay_settle(loader->replay);
         loader->is_cut_short = !replay_has_ended(loader->replay);
     }
+    if (!fault && loader->document)
+        return census_read_json(loader->profile, loader->document->str, loader->document->len);
     return !fault && loader->folded ? folded_reader_finish(loader->folded) : fault;
 }
 

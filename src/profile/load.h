@@ -1,4 +1,4 @@
-/* Reading a recording or folded stacks from a file, compressed or not. */
+/* Reading a recording, a census or folded stacks from a file, compressed or not. */
 #pragma once
 
 #include "profile/profile.h"

@@ -21,6 +21,7 @@ Profile *profile_new(void)
         .snapshots = g_array_new(false, false, sizeof(Snapshot)),
         .threads = g_ptr_array_new_with_free_func(thread_free),
         .notes = g_ptr_array_new(),
+        .call_counts = g_array_new(false, false, sizeof(CallCount)),
         .part_count = 1,
         .seed = g_random_int(),
         .interned = interned_new(),
@@ -33,8 +34,17 @@ void profile_free(Profile *profile)
     g_array_unref(profile->snapshots);
     g_ptr_array_unref(profile->threads);
     g_ptr_array_unref(profile->notes);
+    g_array_unref(profile->call_counts);
     interned_free(profile->interned);
     g_free(profile);
+}
+
+const Location *profile_add_label(Profile *profile, const char *name, const char *module)
+{
+    Location *location = profile_add_location(profile, 0, module, 0, UNWOUND_BY_CFI);
+    const Function *function = profile_function(profile, (Function){name, module, NULL, true});
+    profile_add_frame(profile, location, (Frame){.function = function});
+    return location;
 }
 
 Thread *profile_add_thread(Profile *profile, pid_t pid, pid_t tid)
@@ -124,7 +134,21 @@ void profile_sort_threads(Profile *profile)
 bool profile_can_merge(const Profile *profile, Origin origin, Unit unit)
 {
     return unit == profile->unit && origin != ORIGIN_CORE && profile->origin != ORIGIN_CORE &&
-           (origin == ORIGIN_FOLDED) == (profile->origin == ORIGIN_FOLDED);
+           (origin == ORIGIN_FOLDED) == (profile->origin == ORIGIN_FOLDED) &&
+           (origin == ORIGIN_CENSUS) == (profile->origin == ORIGIN_CENSUS);
+}
+
+bool profile_has_moments(const Profile *profile)
+{
+    return profile->origin != ORIGIN_FOLDED && profile->unit != UNIT_BYTES;
+}
+
+bool profile_is_estimated(const Profile *profile)
+{
+    for (unsigned i = 0; i < profile->snapshots->len; i++)
+        if (profile_snapshot(profile, i)->estimated)
+            return true;
+    return false;
 }
 
 /* A `weight_ns` of 0 leaves each its own. */
@@ -168,6 +192,9 @@ void profile_keep_window(Profile *profile, int64_t from_ns, int64_t to_ns)
     keep(profile, indexes, 0);
     profile->target_ended = false;
     profile->young_collections = profile->old_collections = 0;
+    if (profile->call_counts->len > 0)
+        profile_add_note(profile, "Calls were counted over the whole run, so a part of it has no counts.");
+    g_array_set_size(profile->call_counts, 0);
     profile->duration_ns = MAX(MIN(to_ns, profile->duration_ns) - from_ns, 0);
 }
 

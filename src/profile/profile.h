@@ -29,6 +29,9 @@ typedef struct {
 #define JIT_LIBRARY "[jit library]"
 #define JIT_GLUE "[jit glue]"
 
+/* The module of an innermost frame that is no function, but the class of what was allocated. */
+#define ALLOCATED_CLASS "[class]"
+
 typedef struct Location Location;
 
 /* One call, real or inlined. */
@@ -136,7 +139,23 @@ typedef struct {
     int64_t count;      /* the samples that each of its threads stands for; 0 is taken for 1 */
     int64_t counted;    /* those counts up to and including this one; set by the profile */
     bool torn;          /* its threads could not be proved to be from one instant */
+    bool estimated;     /* its bytes and count are scaled up from a short watch */
 } Snapshot;
+
+/* How often a function was entered, by all threads. */
+typedef struct {
+    const Location *entry; /* its last frame is the function's */
+    uint64_t count;
+    bool is_partial;     /* it may have been called before counting could begin */
+    bool may_be_inlined; /* so says its debug information */
+} CallCount;
+
+/* The bytes of a heap that are in no live object. */
+typedef struct {
+    int64_t free;
+    int64_t cached;     /* of those, the ones that only one thread can use */
+    int64_t fragmented; /* and the ones that lie between objects, so the system cannot have them */
+} HeapSlack;
 
 typedef struct Interned Interned;
 
@@ -153,6 +172,8 @@ typedef struct {
     uint64_t young_collections,
         old_collections; /* exact, between the first snapshot and the last; or 0 */
     bool target_ended;   /* before sampling would have */
+    HeapSlack slack; /* of a census */
+    GArray *call_counts; /* CallCount */
     GArray *snapshots;   /* Snapshot, in time order */
     GPtrArray *threads;  /* Thread, in order of appearance */
     GPtrArray *notes;    /* const char: what a reader must know about how it was made */
@@ -183,6 +204,9 @@ Location *profile_add_location(Profile *profile, uint64_t address, const char *m
                                uint64_t module_address, UnwindMethod unwound_by);
 /* Appends the next outer frame to `location`. The frame's strings may be temporary. */
 void profile_add_frame(Profile *profile, Location *location, Frame frame);
+
+/* Adds a location that is only a name, such as a type's. */
+const Location *profile_add_label(Profile *profile, const char *name, const char *module);
 
 /* The function for code there that has no symbol, and that starts at `start` in its module. */
 const Function *profile_nameless_function(Profile *profile, const Location *location,
@@ -216,6 +240,11 @@ void profile_sort_threads(Profile *profile);
 bool profile_can_merge(const Profile *profile, Origin origin, Unit unit);
 #define PROFILE_CANNOT_MERGE                                                                       \
     "does not measure the same thing as the files before it\nReport on it apart."
+
+/* Whether its snapshots are moments in the life of threads, and not only sums. */
+bool profile_has_moments(const Profile *profile);
+/* Whether any of its figures is scaled up. */
+bool profile_is_estimated(const Profile *profile);
 
 const Snapshot *profile_snapshot(const Profile *profile, unsigned index);
 /* The wall-clock time that a span's snapshots stand for. */

@@ -277,7 +277,7 @@ void recorder_add_snapshot(Recorder *recorder, const Snapshot *snapshot)
     g_string_append_printf(
         recorder->pending, "[%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%d%s]\n",
         snapshot->time_ns - recorder->last_time_ns, snapshot->pause_ns, snapshot->weight_ns,
-        snapshot->count, snapshot->torn ? RECORDING_TORN : 0, recorder->changes->str);
+        snapshot->count, (snapshot->torn ? RECORDING_TORN : 0) | (snapshot->estimated ? RECORDING_ESTIMATED : 0), recorder->changes->str);
     g_string_truncate(recorder->changes, 0);
     recorder->last_time_ns = snapshot->time_ns;
     recorder->snapshot_count++;
@@ -313,6 +313,19 @@ void recorder_update_names(Recorder *recorder)
     }
 }
 
+static void write_counts(Recorder *recorder)
+{
+    const Profile *profile = recorder->profile;
+    for (unsigned i = 0; i < profile->call_counts->len; i++) {
+        const CallCount *calls = &g_array_index(profile->call_counts, CallCount, i);
+        put(recorder, json_pack("[s, i, I, b, b]", "calls", write_location(recorder, calls->entry),
+                                (json_int_t)calls->count, calls->is_partial, calls->may_be_inlined));
+    }
+    if (profile->origin == ORIGIN_CENSUS)
+        put(recorder, json_pack("[s, I, I, I]", "slack", (json_int_t)profile->slack.free,
+                                (json_int_t)profile->slack.cached, (json_int_t)profile->slack.fragmented));
+}
+
 bool recorder_finish(Recorder *recorder)
 {
     const Profile *profile = recorder->profile;
@@ -320,6 +333,7 @@ bool recorder_finish(Recorder *recorder)
         return true;
     begin(recorder);
     recorder_update_names(recorder);
+    write_counts(recorder);
     for (unsigned i = 0; i < profile->notes->len; i++)
         put(recorder, json_pack("[s, s]", "note", profile->notes->pdata[i]));
     put(recorder, json_pack("[s, {s:I, s:s*, s:i, s:b, s:I, s:I}]", "end", "duration_ns",

@@ -5,7 +5,9 @@
 
 enum {
     RECORDING_VERSION = 1,
-    RECORDING_TORN = 1, /* a snapshot's flag */
+    /* A snapshot's flags. */
+    RECORDING_TORN = 1,
+    RECORDING_ESTIMATED = 2,
 };
 
 typedef struct {

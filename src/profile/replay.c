@@ -59,8 +59,7 @@ static char *read_header(Replay *replay, json_t *header)
     pid_t pid;
     if (json_unpack(header, "{s:s, s:I}", "format", &format, "version", &version) != 0 ||
         !g_str_equal(format, "stackshot"))
-        return g_strdup("is JSON, but not a recording\nMake one with `stackshot record`, or with "
-                        "-o FILE.shot.");
+        return g_strdup(REPLAY_OTHER_JSON);
     if (version > RECORDING_VERSION)
         return g_strdup_printf("is a recording of version %lld, and this stackshot reads up to "
                                "%d\nUse a newer stackshot.",
@@ -69,7 +68,7 @@ static char *read_header(Replay *replay, json_t *header)
                                 "unit", &unit_name, "seed", &seed) == 0;
     int origin = is_whole ? terms_find(&origins, origin_name) : -1,
         unit = is_whole ? terms_find(&weight_units, unit_name) : -1;
-    if (origin < 0 || unit < 0)
+    if (origin < 0 || unit < 0 || (origin == ORIGIN_CENSUS && unit != UNIT_BYTES))
         return g_strdup("has a header that is damaged, or that a newer stackshot wrote\nCopy it "
                         "again, or use a newer stackshot.");
     if (replay->first_part > 0)
@@ -142,7 +141,7 @@ static bool read_snapshot(Replay *replay, json_t *record)
                                                      .pause_ns = pause,
                                                      .weight_ns = weight,
                                                      .count = count,
-                                                     .torn = flags & RECORDING_TORN});
+                                                     .torn = flags & RECORDING_TORN, .estimated = flags & RECORDING_ESTIMATED});
     return true;
 }
 
@@ -181,6 +180,36 @@ static bool read_end(Replay *replay, json_t *fields)
     return true;
 }
 
+static bool is_amount(json_int_t number)
+{
+    return number >= 0 && number <= LARGEST_TOTAL / MOST_PARTS;
+}
+
+static bool read_calls(Replay *replay, json_t *record)
+{
+    const void *entry;
+    json_int_t count = json_integer_value(json_array_get(record, 2));
+    if (!replay_look_up(replay->locations, json_array_get(record, 1), &entry) || !entry || !is_amount(count))
+        return false;
+    CallCount calls = {entry, (uint64_t)count, json_is_true(json_array_get(record, 3)),
+                       json_is_true(json_array_get(record, 4))};
+    g_array_append_val(replay->profile->call_counts, calls);
+    return true;
+}
+
+static bool read_slack(Replay *replay, json_t *record)
+{
+    HeapSlack *slack = &replay->profile->slack;
+    int64_t *sums[] = {&slack->free, &slack->cached, &slack->fragmented};
+    for (size_t i = 0; i < G_N_ELEMENTS(sums); i++) {
+        json_int_t bytes = json_integer_value(json_array_get(record, i + 1));
+        if (!is_amount(bytes) || *sums[i] > LARGEST_TOTAL)
+            return false;
+        *sums[i] += bytes;
+    }
+    return true;
+}
+
 static bool read_record(Replay *replay, json_t *record)
 {
     const char *tag = json_string_value(json_array_get(record, 0));
@@ -189,6 +218,10 @@ static bool read_record(Replay *replay, json_t *record)
         return read_snapshot(replay, record);
     if (g_str_equal(tag, "thread"))
         return read_thread(replay, record);
+    if (g_str_equal(tag, "calls"))
+        return read_calls(replay, record);
+    if (g_str_equal(tag, "slack"))
+        return read_slack(replay, record);
     if (g_str_equal(tag, "end"))
         return read_end(replay, json_array_get(record, 1));
     if (text && g_str_equal(tag, "note"))

@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+/* Words to follow a file's name. */
+#define REPLAY_OTHER_JSON "is JSON, but not a recording\nMake one with `stackshot record`, or with -o FILE.shot."
+
 typedef struct Replay Replay;
 
 /* If `profile` has snapshots already, this recording becomes a further part of it. */

@@ -18,8 +18,8 @@ const Terms wait_kinds =
           "semaphore", "join", "futex", "poll", "accept", "event", "sleep", "signal", "child",
           "barrier", "file", "pipe", "socket", "io", "kernel", "frozen", "collector");
 const Terms collections = TERMS("none", "some", "young", "old");
-const Terms origins = TERMS("attached", "launched", "core", "folded");
-const Terms weight_units = TERMS("nanoseconds", "samples");
+const Terms origins = TERMS("attached", "launched", "core", "folded", "census");
+const Terms weight_units = TERMS("nanoseconds", "samples", "bytes");
 
 int terms_find(const Terms *terms, const char *name)
 {
@@ -52,7 +52,7 @@ const char *stack_end_reason(StackEnd end)
         [STACK_NO_UNWIND_INFO] = "this code has no unwind information",
         [STACK_NEEDS_REGISTER] = "going on needs a register that only waking the thread would give",
         [STACK_OUTSIDE_COPY] =
-            "the rest is outside the stack memory that was copied (4 MiB at most)",
+"the rest is outside the part of the stack that was copied",
         [STACK_TOO_DEEP] = "it is deeper than the limit of 16384 frames",
         [STACK_CORRUPT] = "the next frame is not valid, so the stack may be corrupt",
         [STACK_NOT_STOPPED] = "the thread stayed in the kernel and did not stop in time",

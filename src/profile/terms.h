@@ -78,6 +78,7 @@ typedef enum {
     ORIGIN_LAUNCHED,
     ORIGIN_CORE,
     ORIGIN_FOLDED, /* another tool's stacks, with no threads, states or times */
+    ORIGIN_CENSUS, /* what is alive on a heap: see census.h */
 } Origin;
 
 /* A garbage collection that stops the program, and its generation if that is known. */
@@ -92,6 +93,7 @@ typedef enum {
 typedef enum {
     UNIT_NANOSECONDS,
     UNIT_SAMPLES,
+    UNIT_BYTES, /* and then its count is of allocations, or of objects */
 } Unit;
 
 /* The names of an enumeration's values, as every format spells them. */

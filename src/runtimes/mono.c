@@ -231,6 +231,11 @@ static Placement find_program(const RuntimeHost *host)
     return (Placement){0};
 }
 
+bool mono_is_present(const RuntimeHost *host)
+{
+    return find_program(host).module != NULL;
+}
+
 Mono *mono_attach(RuntimeHost *host)
 {
     Mono mono = {.host = host, .program = find_program(host), .layout = usual_layout};

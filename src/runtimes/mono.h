@@ -28,6 +28,9 @@ typedef struct {
     uint64_t generation, statistics; /* variables that only a debug file tells of */
 } Mono;
 
+/* Whether the process has Mono in it, even one that has not begun. */
+bool mono_is_present(const RuntimeHost *host);
+
 /* NULL if the process is not Mono, has not begun, or is of an unknown build; that gets a note. */
 Mono *mono_attach(RuntimeHost *host);
 void mono_free(Mono *mono);

@@ -26,6 +26,10 @@ typedef struct {
 
 extern const RuntimeClass mono_runtime, go_runtime, perf_runtime;
 
+const RuntimeHost *runtimes_host(const Runtimes *runtimes);
+/* What that class's `attach` returned for the process. */
+void *runtimes_find(Runtimes *runtimes, const RuntimeClass *class);
+
 /* Makes one that the host owns. The strings may be temporary. */
 ManagedCode *managed_code_new(RuntimeHost *host, uint64_t start, uint64_t size, const char *name,
                               const char *module);

@@ -205,6 +205,25 @@ GPtrArray *runtimes_list_code(Runtimes *runtimes)
     return list;
 }
 
+bool runtimes_may_compile(const Runtimes *runtimes)
+{
+    return shortfall_of(runtimes) != NULL;
+}
+
+const RuntimeHost *runtimes_host(const Runtimes *runtimes)
+{
+    return &runtimes->host;
+}
+
+void *runtimes_find(Runtimes *runtimes, const RuntimeClass *class)
+{
+    attach(runtimes);
+    for (size_t i = 0; i < G_N_ELEMENTS(classes); i++)
+        if (classes[i] == class)
+            return runtimes->attached[i];
+    return NULL;
+}
+
 Insight runtimes_inspect(Runtimes *runtimes, Task *task, const GArray *frames)
 {
     Insight insight = {0};

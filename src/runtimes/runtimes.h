@@ -56,6 +56,9 @@ Code runtimes_code_bytes(Runtimes *runtimes, ManagedCode *code);
 /* Returns a new array of all the ManagedCode that is known by now. */
 GPtrArray *runtimes_list_code(Runtimes *runtimes);
 
+/* Whether the process has a runtime that may compile more. */
+bool runtimes_may_compile(const Runtimes *runtimes);
+
 /* Whether runtimes_inspect could find anything. */
 bool runtimes_can_inspect(const Runtimes *runtimes);
 /* `frames` (RuntimeFrame) is the task's stack, innermost first. */

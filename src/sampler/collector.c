@@ -1,7 +1,5 @@
 #include "sampler/collector.h"
 
-#include "sampler/locations.h"
-#include "sampler/stacks.h"
 #include "target/clock.h"
 #include "target/transfer.h"
 #include "waits/waits.h"
@@ -58,6 +56,16 @@ void collector_free(Collector *collector)
     locations_free(collector->locations);
     stacks_free(collector->stacks);
     g_free(collector);
+}
+
+Stacks *collector_stacks(const Collector *collector)
+{
+    return collector->stacks;
+}
+
+Locations *collector_locations(const Collector *collector)
+{
+    return collector->locations;
 }
 
 /* On some processors only the code, which a core leaves out, says that a thread is in a call. */

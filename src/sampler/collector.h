@@ -2,7 +2,8 @@
 #pragma once
 
 #include "profile/recorder.h"
-#include "symbols/debuginfod.h"
+#include "sampler/locations.h"
+#include "sampler/stacks.h"
 #include "target/target.h"
 
 typedef struct Collector Collector;
@@ -12,6 +13,10 @@ Collector *collector_new(Profile *profile, Target *target, const SymbolOptions *
                          const RecordingSink *sink);
 void collector_free(Collector *collector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
+
+/* What it keeps of the target's code, for others to use too. */
+Stacks *collector_stacks(const Collector *collector);
+Locations *collector_locations(const Collector *collector);
 
 /*
  * Adds `snapshot`, with a sample for every live task. Only tasks that have moved are

@@ -41,7 +41,7 @@ void locations_free(Locations *locations)
     g_free(locations);
 }
 
-static const Location *intern_location(Locations *locations, const RawFrame *raw)
+const Location *locations_intern(Locations *locations, const RawFrame *raw)
 {
     Entry key = {.raw = *raw};
     Entry *entry = g_hash_table_lookup(locations->entries, &key);
@@ -61,7 +61,7 @@ const Stack *locations_intern_stack(Locations *locations, const GArray *frames)
     const Stack *stack = NULL;
     for (unsigned i = frames->len; i > 0; i--) {
         const Location *location =
-            intern_location(locations, &g_array_index(frames, RawFrame, i - 1));
+            locations_intern(locations, &g_array_index(frames, RawFrame, i - 1));
         stack = profile_stack(locations->profile, location, stack);
     }
     return stack;

@@ -15,7 +15,8 @@ typedef struct Locations Locations;
 Locations *locations_new(Profile *profile, Namer *namer);
 void locations_free(Locations *locations);
 
-/* Interns the stack of `frames` (RawFrame). Their modules must live until locations_name. */
+/* These intern one frame, or a stack of them. Their modules must live until locations_name. */
+const Location *locations_intern(Locations *locations, const RawFrame *raw);
 const Stack *locations_intern_stack(Locations *locations, const GArray *frames);
 
 /* Gives every location its frames, and notes the modules whose names could not all be had.

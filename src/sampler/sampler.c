@@ -7,9 +7,11 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "sampler/call_counts.h"
 #include "sampler/collector.h"
 #include "target/clock.h"
 #include "target/error.h"
+#include "target/launch_hold.h"
 #include "target/priority.h"
 
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
@@ -23,6 +25,7 @@ struct Sampler {
     SamplerOptions options;
     Profile *profile;
     Collector *collector;
+    CallCounts *calls; /* NULL if none are counted */
     Capturer capturer;
     Schedule schedule;
     GRand *random;
@@ -64,11 +67,14 @@ Sampler *sampler_new(Target *target, const SamplerOptions *options)
     sampler->is_rehearsal = options->symbols->with_arguments;
     sampler->stage = sampler->is_rehearsal ? STAGE_CAPTURE : STAGE_WAIT;
     sampler->collector = collector_new(sampler->profile, target, options->symbols, options->sink);
+    if (options->counted)
+        sampler->calls = call_counts_new(sampler->profile, target, collector_stacks(sampler->collector), options->counted);
     return sampler;
 }
 
 void sampler_free(Sampler *sampler)
 {
+    g_clear_pointer(&sampler->calls, call_counts_free);
     collector_free(sampler->collector);
     g_clear_pointer(&sampler->profile, profile_free);
     g_rand_free(sampler->random);
@@ -159,6 +165,8 @@ static void publish(Sampler *sampler)
 {
     const SamplerOptions *options = &sampler->options;
     sampler->stage = STAGE_WAIT;
+    if (sampler->calls)
+        call_counts_update(sampler->calls);
     if (options->demand)
         collector_name(sampler->collector, NULL);
     if (options->demand && options->on_snapshot)
@@ -230,8 +238,21 @@ static int run_tracer_threads(Sampler *sampler)
     return 0;
 }
 
+static bool prepare(Sampler *sampler, GError **error)
+{
+    const SamplerOptions *options = &sampler->options;
+    target_survey(sampler->target, INT64_MIN); /* the first is slow, so not at raised priority */
+    if (sampler->calls && !call_counts_begin(sampler->calls, options->origin == ORIGIN_LAUNCHED && !options->is_held, error))
+        return false;
+    if (options->is_held)
+        launch_hold_release(sampler->target->pid);
+    return true;
+}
+
 bool sampler_run(Sampler *sampler, GError **error)
 {
+    if (!prepare(sampler, error))
+        return false;
     /* The signals that suspend a process get through only while it waits for the next moment. */
     sigset_t suspending;
     sigemptyset(&suspending);
@@ -240,10 +261,11 @@ bool sampler_run(Sampler *sampler, GError **error)
     sigaddset(&suspending, SIGTTOU);
     pthread_sigmask(SIG_BLOCK, &suspending, &sampler->waiting_mask);
 
-    target_survey(sampler->target, INT64_MIN); /* the first is slow, so not at raised priority */
     sampler->start = clock_now();
     int code = sampler->timer_fd < 0 ? EMFILE : run_tracer_threads(sampler);
     sampler->profile->duration_ns = clock_now() - sampler->start;
+    if (sampler->calls)
+        call_counts_end(sampler->calls, collector_locations(sampler->collector));
     pthread_sigmask(SIG_SETMASK, &sampler->waiting_mask, NULL);
     if (code != 0)
         g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
@@ -300,6 +322,8 @@ Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch)
     note_end(profile);
     note_lateness(sampler);
     collector_finish(sampler->collector, fetch);
+    if (sampler->calls)
+        call_counts_describe(sampler->calls);
     collector_end_recording(sampler->collector);
     return g_steal_pointer(&sampler->profile);
 }

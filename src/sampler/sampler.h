@@ -20,6 +20,8 @@ typedef struct {
     Demand *demand;            /* if not NULL, it says when to take a snapshot */
     const RecordingSink *sink; /* if not NULL, it gets the recording as sampling goes */
     Origin origin;
+    const GPtrArray *counted; /* const char: the functions whose calls to count; or NULL */
+    bool is_held; /* by launch_program, until sampling begins */
 } SamplerOptions;
 
 typedef struct Sampler Sampler;

@@ -112,6 +112,20 @@ Placement address_space_place(AddressSpace *space, uint64_t address)
     return *placement;
 }
 
+GArray *address_space_list_modules(AddressSpace *space)
+{
+    GArray *list = g_array_new(false, false, sizeof(Placement));
+    const GArray *mappings = space->process->map->mappings;
+    for (unsigned i = 0; i < mappings->len; i++) {
+        const Mapping *mapping = &g_array_index(mappings, Mapping, i);
+        Placement placement = mapping->header ? address_space_place(space, mapping->start) : (Placement){0};
+        if (placement.module && module_file(placement.module) &&
+            (list->len == 0 || g_array_index(list, Placement, list->len - 1).module != placement.module))
+            g_array_append_val(list, placement);
+    }
+    return list;
+}
+
 static bool is_loaded(const ElfFile *file, uint64_t address)
 {
     for (unsigned i = 0; file && i < file->segments->len; i++) {

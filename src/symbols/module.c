@@ -73,6 +73,12 @@ const char *module_path(const Module *module)
     return module->path;
 }
 
+const char *module_name(const Module *module)
+{
+    const char *slash = strrchr(module->path, '/');
+    return slash ? slash + 1 : module->path;
+}
+
 const ElfFile *module_file(const Module *module)
 {
     return module->file;

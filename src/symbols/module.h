@@ -19,6 +19,8 @@ Module *module_copy(const Module *module);
 void module_free(Module *module);
 
 const char *module_path(const Module *module);
+/* The last part of that. */
+const char *module_name(const Module *module);
 /* NULL if it could not be opened. */
 const ElfFile *module_file(const Module *module);
 /* Whether its files have been written over, so that it must not be asked for names. */

@@ -44,6 +44,7 @@ static bool add_section(GArray *symbols, SymbolSort sort, const ElfFile *file,
             .range = {entry.st_value, entry.st_value + entry.st_size},
             .name = elf_strptr(file->elf, header.sh_link, entry.st_name),
             .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+            .is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
         };
         if (symbol.name && symbol.name[0] && symbol.name[0] != '$') /* Arm marks code with those */
             g_array_append_val(symbols, symbol);
@@ -64,7 +65,7 @@ static void add_copy(const GElf_Sym *entry, const char *name, void *data)
         return;
     Symbol symbol = {{entry->st_value, entry->st_value + entry->st_size},
                      g_string_chunk_insert(loading->table->names, name),
-                     GELF_ST_BIND(entry->st_info) == STB_LOCAL};
+                     GELF_ST_BIND(entry->st_info) == STB_LOCAL, GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC};
     g_array_append_val(loading->table->symbols, symbol);
 }
 
@@ -140,4 +141,9 @@ const Symbol *symbol_table_find_name(const SymbolTable *table, const char *name)
             return symbol;
     }
     return NULL;
+}
+
+const GArray *symbol_table_list(const SymbolTable *table)
+{
+    return table->symbols;
 }

@@ -8,6 +8,7 @@ typedef struct {
     Range range; /* empty if the symbol has no size */
     const char *name;
     bool is_local;
+    bool is_indirect; /* an ifunc: its code only picks the function that does the work */
 } Symbol;
 
 typedef struct SymbolTable SymbolTable;
@@ -27,3 +28,5 @@ const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address);
 const Symbol *symbol_table_find_start(const SymbolTable *table, uint64_t address);
 /* A linear search; NULL if there is none. */
 const Symbol *symbol_table_find_name(const SymbolTable *table, const char *name);
+/* All of them (Symbol), by address. */
+const GArray *symbol_table_list(const SymbolTable *table);

@@ -196,7 +196,7 @@ bool access_check_untraced(pid_t pid, GError **error)
     for (int check = 0; check < TRACER_CHECKS; check++) {
         g_autofree char *status = procfs_read("/proc/%d/status", pid);
         tracer = (pid_t)procfs_number(status, "TracerPid");
-        if (!tracer)
+        if (!tracer || tracer == getpid())
             return true;
         g_usleep(TRACER_CHECK_GAP_US);
     }

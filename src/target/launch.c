@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "target/error.h"
+#include "target/launch_hold.h"
 
 static void set_exec_error(const char *program, int code, GError **error)
 {
@@ -35,16 +36,32 @@ G_GNUC_NORETURN static void become_program(char *const *argv, const InheritedSig
     _exit(write(report_fd, &code, sizeof code) == sizeof code ? 127 : 126);
 }
 
-pid_t launch_program(char *const *argv, const InheritedSignals *signals, GError **error)
+/* The child waits until the parent has closed its end. */
+static void pass_gate(const int *gate)
 {
-    int report[2];
-    if (!g_unix_open_pipe(report, FD_CLOEXEC, error))
+    char byte;
+    close(gate[1]);
+    while (read(gate[0], &byte, 1) < 0 && errno == EINTR)
+        continue;
+}
+
+pid_t launch_program(char *const *argv, const InheritedSignals *signals, bool *is_held, GError **error)
+{
+    int report[2], gate[2];
+    if (!g_unix_open_pipe(report, FD_CLOEXEC, error) || !g_unix_open_pipe(gate, FD_CLOEXEC, error))
         return 0;
     pid_t pid = fork();
-    if (pid == 0)
+    if (pid == 0) {
+        pass_gate(gate);
         become_program(argv, signals, report[1]);
+    }
     int code = errno;
+    *is_held = *is_held && pid > 0 && launch_hold_attach(pid, argv[0]);
+    close(gate[0]);
+    close(gate[1]);
     close(report[1]);
+    if (*is_held)
+        launch_hold_await(pid);
     bool exec_failed = pid > 0 && read(report[0], &code, sizeof code) == sizeof code;
     close(report[0]);
 

@@ -1,4 +1,4 @@
-/* Starting a program to be sampled. It is an ordinary child: nothing is attached to it. */
+/* Starting a program to be sampled. It is an ordinary child. */
 #pragma once
 
 #include <glib.h>
@@ -12,5 +12,8 @@ typedef struct {
     bool ignores_sigchld;
 } InheritedSignals;
 
-/* Returns once `argv` has been executed; 0, with an error, if it could not be. */
-pid_t launch_program(char *const *argv, const InheritedSignals *signals, GError **error);
+/*
+ * Returns once `argv` has been executed; 0, with an error, if it could not be. If `*is_held` is
+ * true it tries what launch_hold.h describes, and says there whether that could be done.
+ */
+pid_t launch_program(char *const *argv, const InheritedSignals *signals, bool *is_held, GError **error);

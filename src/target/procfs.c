@@ -167,3 +167,15 @@ time_t procfs_start_time(pid_t pid)
                        g_ascii_strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK)
                  : 0;
 }
+
+/* The auxiliary vector has the addresses of the program, its loader and its stack. */
+char *procfs_image_identity(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/auxv", tid);
+    g_autofree char *program = procfs_read_link("/proc/%d/exe", tid);
+    g_autofree char *vector = NULL;
+    size_t size;
+    if (!program || !g_file_get_contents(path, &vector, &size, NULL))
+        return NULL;
+    return g_compute_checksum_for_data(G_CHECKSUM_MD5, (const uint8_t *)vector, size);
+}

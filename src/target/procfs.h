@@ -64,5 +64,11 @@ unsigned procfs_namespace_depth(pid_t tid);
 /* Its "NSpid" or "NSpgid" as seen from the namespace at `depth`; 0 if it has none there. */
 pid_t procfs_inner_id(pid_t tid, const char *key, unsigned depth);
 
+/*
+ * A digest that an exec changes and a fork does not, for the caller to free; NULL if the thread
+ * is gone.
+ */
+char *procfs_image_identity(pid_t tid);
+
 /* When the process began, on the calendar; 0 if that is unknown. */
 time_t procfs_start_time(pid_t pid);

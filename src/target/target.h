@@ -8,9 +8,9 @@ typedef struct {
     int exit_fd;          /* readable once the first process has exited; -1 on old kernels */
     GPtrArray *processes; /* Process, parents first */
     GPtrArray *skipped;   /* char: why each process that had to be left out was; free to clear */
+    bool with_descendants;
 
     /* The rest is private. */
-    bool with_descendants;
     GHashTable *known_pids;
 } Target;
 

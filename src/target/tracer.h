@@ -1,5 +1,5 @@
 /*
- * Stopping and releasing threads: the only caller of ptrace.
+ * Stopping and releasing the threads of a running process.
  *
  * The kernel ties a tracee to one thread, so a Tracer belongs to the thread that made it. A
  * tracee that has not stopped cannot be detached, but the kernel lets it go when that thread

@@ -1,0 +1,249 @@
+#include "sampler/call_counts.h"
+
+#include <string.h>
+
+#include "runtimes/mono.h"
+#include "sampler/entries.h"
+#include "target/breakpoint.h"
+#include "target/budget.h"
+#include "target/counter.h"
+#include "target/error.h"
+
+typedef struct {
+    RawFrame frame;
+    Counter counter;
+    bool is_late;
+} Site;
+
+/* One exec of a program. The processes that it forks inherit its breakpoints. */
+typedef struct {
+    GHashTable *addresses; /* that are being counted */
+    unsigned pass;         /* in which it was last searched */
+    unsigned map_version;
+} Image;
+
+struct CallCounts {
+    Profile *profile;
+    Target *target;
+    Stacks *stacks;
+    const GPtrArray *names;
+    GHashTable *found;  /* of those */
+    GHashTable *images; /* Image, by identity */
+    GArray *sites;
+    unsigned pass;
+    bool is_late;
+    Budget budget;
+};
+
+static void image_free(void *image)
+{
+    g_hash_table_unref(((Image *)image)->addresses);
+    g_free(image);
+}
+
+CallCounts *call_counts_new(Profile *profile, Target *target, Stacks *stacks, const GPtrArray *names)
+{
+    CallCounts *counts = g_new(CallCounts, 1);
+    *counts = (CallCounts){
+        .profile = profile,
+        .target = target,
+        .stacks = stacks,
+        .names = names,
+        .found = g_hash_table_new(NULL, NULL),
+        .images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, image_free),
+        .sites = g_array_new(false, false, sizeof(Site)),
+    };
+    return counts;
+}
+
+static Site *site_at(const CallCounts *counts, unsigned index)
+{
+    return &g_array_index(counts->sites, Site, index);
+}
+
+void call_counts_free(CallCounts *counts)
+{
+    for (unsigned i = 0; i < counts->sites->len; i++)
+        counter_close(&site_at(counts, i)->counter);
+    g_array_unref(counts->sites);
+    g_hash_table_unref(counts->images);
+    g_hash_table_unref(counts->found);
+    g_free(counts);
+}
+
+static bool check_entries(const char *name, const GArray *entries, unsigned room, GError **error)
+{
+    for (unsigned i = 0; i < entries->len; i++) {
+        if (g_array_index(entries, FunctionEntry, i).is_indirect) {
+            g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                        "%s cannot be counted: it stands for code that is picked for the processor, and that "
+                        "other functions share\nCount a function that calls it.", name);
+            return false;
+        }
+    }
+    if (entries->len > room)
+        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                    "%s matches %u pieces of code, and the processor can count %u more\nGive its whole name "
+                    "as a report shows it, or NAME@MODULE, or count fewer functions at a time.", name, entries->len, room);
+    return entries->len <= room;
+}
+
+static bool count_in(CallCounts *counts, const Process *process, const GArray *entries, GError **error)
+{
+    for (unsigned i = 0; i < entries->len; i++) {
+        Site site = {.frame = g_array_index(entries, FunctionEntry, i).frame, .is_late = counts->is_late};
+        if (!counter_open(&site.counter, process->pid, site.frame.pc, counts->target->with_descendants, error))
+            return false;
+        g_array_append_val(counts->sites, site);
+    }
+    return true;
+}
+
+static bool is_of_image(const Process *process, const char *identity)
+{
+    g_autofree char *own = procfs_image_identity(process_live_tid(process));
+    return g_strcmp0(own, identity) == 0;
+}
+
+static void drop_known(GArray *entries, const Image *image)
+{
+    for (unsigned i = entries->len; i > 0; i--)
+        if (g_hash_table_contains(image->addresses, GSIZE_TO_POINTER(g_array_index(entries, FunctionEntry, i - 1).frame.pc)))
+            g_array_remove_index(entries, i - 1);
+}
+
+static bool maps_entries(CallCounts *counts, Process *process, const GArray *entries)
+{
+    const RawFrame *frame = &g_array_index(entries, FunctionEntry, 0).frame;
+    return address_space_place(stacks_code_of(counts->stacks, process)->space, frame->pc).module == frame->module;
+}
+
+/* Forks that there are by now cannot inherit it, so each gets its own. */
+static bool count_name(CallCounts *counts, Process *process, const char *identity, const char *name, GError **error)
+{
+    Image *image = g_hash_table_lookup(counts->images, identity);
+    g_autoptr(GArray) entries = entries_find(stacks_code_of(counts->stacks, process), name);
+    if (entries->len > 0)
+        g_hash_table_add(counts->found, (void *)name);
+    drop_known(entries, image);
+    if (entries->len == 0)
+        return true;
+    if (!check_entries(name, entries, MOST_BREAKPOINTS - g_hash_table_size(image->addresses), error))
+        return false;
+    for (unsigned i = 0; i < entries->len; i++)
+        g_hash_table_add(image->addresses, GSIZE_TO_POINTER(g_array_index(entries, FunctionEntry, i).frame.pc));
+    const GPtrArray *processes = counts->target->processes;
+    for (unsigned i = 0; i < processes->len; i++)
+        if (is_of_image(processes->pdata[i], identity) && maps_entries(counts, processes->pdata[i], entries) &&
+            !count_in(counts, processes->pdata[i], entries, error))
+            return false;
+    return true;
+}
+
+static bool may_compile(CallCounts *counts, Process *process)
+{
+    const Runtimes *runtimes = stacks_code_of(counts->stacks, process)->runtimes;
+    return runtimes_may_compile(runtimes) ||
+           (g_hash_table_size(counts->found) < counts->names->len && mono_is_present(runtimes_host(runtimes)));
+}
+
+static bool search_process(CallCounts *counts, Process *process, GError **error)
+{
+    g_autofree char *identity = procfs_image_identity(process_live_tid(process));
+    if (!identity)
+        return true;
+    Image *image = g_hash_table_lookup(counts->images, identity);
+    if (!image) {
+        image = g_new0(Image, 1);
+        image->addresses = g_hash_table_new(NULL, NULL);
+        g_hash_table_insert(counts->images, g_strdup(identity), image);
+    }
+    bool is_unchanged = image->map_version == process->map_version && !may_compile(counts, process);
+    if (image->pass == counts->pass || is_unchanged)
+        return true;
+    image->pass = counts->pass;
+    image->map_version = process->map_version;
+    for (unsigned i = 0; i < counts->names->len; i++)
+        if (!count_name(counts, process, identity, counts->names->pdata[i], error))
+            return false;
+    return true;
+}
+
+/* All that is found begins to be counted together. */
+static bool search(CallCounts *counts, GError **error)
+{
+    unsigned first = counts->sites->len;
+    bool is_fine = true;
+    counts->pass++;
+    for (unsigned i = 0; is_fine && i < counts->target->processes->len; i++)
+        is_fine = search_process(counts, counts->target->processes->pdata[i], error);
+    for (unsigned i = first; i < counts->sites->len; i++)
+        counter_start(&site_at(counts, i)->counter);
+    return is_fine;
+}
+
+#define NOT_FOUND_REMEDY "Check the name in a report. One that is stripped, or inlined everywhere, cannot be counted."
+
+bool call_counts_begin(CallCounts *counts, bool is_late, GError **error)
+{
+    counts->is_late = is_late;
+    if (!search(counts, error))
+        return false;
+    counts->is_late = true;
+    if (counts->profile->origin == ORIGIN_LAUNCHED || may_compile(counts, counts->target->processes->pdata[0]))
+        return true;
+    for (unsigned i = 0; i < counts->names->len; i++) {
+        if (!g_hash_table_contains(counts->found, counts->names->pdata[i])) {
+            g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED, "process %d has no function %s\n" NOT_FOUND_REMEDY,
+                        counts->target->pid, (const char *)counts->names->pdata[i]);
+            return false;
+        }
+    }
+    return true;
+}
+
+void call_counts_update(CallCounts *counts)
+{
+    if (!budget_allows(&counts->budget))
+        return;
+    g_autoptr(GError) error = NULL;
+    int64_t start = clock_now();
+    if (!search(counts, &error))
+        profile_add_note(counts->profile, "Some calls were not counted: %.*s.", (int)strcspn(error->message, "\n"), error->message);
+    budget_charge(&counts->budget, start);
+}
+
+static void note_cost(Profile *profile, uint64_t hits)
+{
+    double each = (double)breakpoint_measure_hit_ns(), all = each * (double)hits;
+    if (all > 0)
+        profile_add_note(profile, "Counting cost the process about %.1f µs a call: %.1f ms of processor time in "
+                         "%.2f s. The callers' times include that.", each / NS_PER_US, all / NS_PER_MS,
+                         (double)profile->duration_ns / NS_PER_SECOND);
+}
+
+void call_counts_end(CallCounts *counts, Locations *locations)
+{
+    Profile *profile = counts->profile;
+    uint64_t hits = 0;
+    for (unsigned i = 0; i < counts->sites->len; i++) {
+        Site *site = site_at(counts, i);
+        CallCount calls = {locations_intern(locations, &site->frame), counter_close(&site->counter),
+                           site->is_late || site->counter.is_partial, false};
+        g_array_append_val(profile->call_counts, calls);
+        hits += calls.count;
+        if (calls.is_partial)
+            profile_add_note(profile, "A count marked ≥ lacks the first calls: its code was loaded, compiled or "
+                                      "executed, or its threads were born, before it could be set up.");
+    }
+    note_cost(profile, hits);
+    for (unsigned i = 0; i < counts->names->len; i++)
+        if (!g_hash_table_contains(counts->found, counts->names->pdata[i]))
+            profile_add_note(profile, "No function %s was found to count. " NOT_FOUND_REMEDY, (const char *)counts->names->pdata[i]);
+}
+
+void call_counts_describe(const CallCounts *counts)
+{
+    for (unsigned i = 0; i < counts->profile->call_counts->len; i++)
+        g_array_index(counts->profile->call_counts, CallCount, i).may_be_inlined = entry_may_be_inlined(&site_at(counts, i)->frame);
+}

@@ -1,0 +1,122 @@
+#include "sampler/entries.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "symbols/demangle.h"
+#include "symbols/die_name.h"
+
+/* A closer match crowds out the others. */
+typedef enum {
+    MATCH_NONE,
+    MATCH_PRIVATE, /* a static function of a system library */
+    MATCH_IN_SCOPE,
+    MATCH_WHOLE,
+} Match;
+
+typedef struct {
+    char *name;
+    const char *module; /* "" for any */
+    char *word;         /* a part that even a mangled name must have */
+    Match best;
+    GArray *entries;
+} Search;
+
+static Match match_name(const char *full, const char *name)
+{
+    Match match = MATCH_NONE;
+    for (const char *at = full; !match && (at = strstr(at, name)); at++) {
+        const char *rest = at + strlen(name);
+        bool is_in_parameters = memchr(full + 1, '(', (size_t)MAX(at - full - 1, 0)) != NULL;
+        if ((!*rest || *rest == '(' || (*rest == '<' && !strstr(rest, ">::") && !strstr(rest, ">:"))) && !is_in_parameters)
+            match = at == full ? MATCH_WHOLE : strchr(":.", at[-1]) ? MATCH_IN_SCOPE : MATCH_NONE;
+    }
+    return match;
+}
+
+static char *last_word(const char *name)
+{
+    const char *end = name + strcspn(name, "(<"), *start = end;
+    while (start > name && (g_ascii_isalnum(start[-1]) || start[-1] == '_'))
+        start--;
+    /* Constructors and operators have codes. */
+    return strstr(name, "operator") ? g_strdup("") : g_strndup(start, (size_t)(end - start));
+}
+
+static void add_entry(Search *search, Match match, FunctionEntry entry)
+{
+    if (match == MATCH_NONE || match < search->best)
+        return;
+    if (match > search->best)
+        g_array_set_size(search->entries, 0);
+    search->best = match;
+    for (unsigned i = 0; i < search->entries->len; i++)
+        if (g_array_index(search->entries, FunctionEntry, i).frame.pc == entry.frame.pc)
+            return;
+    g_array_append_val(search->entries, entry);
+}
+
+/* Only the debug information of Mono's precompiled images has their names as they are written. */
+static char *name_of(Module *module, const Symbol *symbol)
+{
+    if (!g_str_has_suffix(module_path(module), ".dll.so") && !g_str_has_suffix(module_path(module), ".exe.so"))
+        return readable_name(symbol->name);
+    const GArray *calls = module_describe(module, symbol->range.start);
+    const char *name = g_array_index(calls, SourceCall, calls->len - 1).function;
+    return g_strdup(name && !g_str_has_prefix(symbol->name, "plt_") ? name : "");
+}
+
+static void search_module(Search *search, Placement placement)
+{
+    Module *module = placement.module;
+    const GArray *symbols = symbol_table_list(module_functions(module));
+    for (unsigned i = 0; i < symbols->len; i++) {
+        const Symbol *symbol = &g_array_index(symbols, Symbol, i);
+        /* These are parts of a function, which a call that is counted already goes on to. */
+        if (!strstr(symbol->name, search->word) || strstr(symbol->name, ".cold") || strstr(symbol->name, ".part."))
+            continue;
+        g_autofree char *name = name_of(module, symbol);
+        Match match = match_name(name, search->name);
+        if (symbol->is_local && path_is_packaged(module_path(module)))
+            match = MIN(match, MATCH_PRIVATE);
+        RawFrame frame = {.pc = placement.bias + symbol->range.start, .module = module, .module_address = symbol->range.start};
+        add_entry(search, match, (FunctionEntry){frame, symbol->is_indirect});
+    }
+}
+
+static void search_runtimes(Search *search, const ProcessCode *code)
+{
+    g_autoptr(GPtrArray) list = runtimes_list_code(code->runtimes);
+    for (unsigned i = 0; i < list->len; i++) {
+        const ManagedCode *method = list->pdata[i];
+        g_autofree char *module = g_path_get_basename(method->module);
+        uint64_t start = method->range.start;
+        Match match = g_str_has_prefix(module, search->module) ? match_name(method->name, search->name) : MATCH_NONE;
+        if (g_str_equal(method->module, JIT_GLUE))
+            match = MIN(match, MATCH_PRIVATE);
+        if (match && !address_space_place(code->space, start).module)
+            add_entry(search, match, (FunctionEntry){.frame = {.pc = start, .module_address = start, .code = method}});
+    }
+}
+
+GArray *entries_find(const ProcessCode *code, const char *name)
+{
+    const char *at = strrchr(name, '@');
+    g_autofree char *own = at && at > name ? g_strndup(name, (size_t)(at - name)) : g_strdup(name);
+    g_autofree char *word = last_word(own);
+    Search search = {own, at && at > name ? at + 1 : "", word, MATCH_NONE, g_array_new(false, false, sizeof(FunctionEntry))};
+    g_autoptr(GArray) modules = address_space_list_modules(code->space);
+    for (unsigned i = 0; i < modules->len; i++)
+        if (g_str_has_prefix(module_name(g_array_index(modules, Placement, i).module), search.module))
+            search_module(&search, g_array_index(modules, Placement, i));
+    search_runtimes(&search, code);
+    return search.entries;
+}
+
+bool entry_may_be_inlined(const RawFrame *frame)
+{
+    DebugInfo *info = frame->module && !module_has_changed(frame->module) ? module_debug_info(frame->module) : NULL;
+    g_autoptr(GArray) scopes = info ? debug_info_scopes(info, frame->module_address) : NULL;
+    Dwarf_Word inlining = scopes && scopes->len ? die_number((Dwarf_Die *)scopes->data, DW_AT_inline) : 0;
+    return inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined;
+}
