@@ -18,5 +18,6 @@ int command_core(const Options *options);
 int command_report(const Options *options);
 int command_diff(const Options *options);
 int command_top(const Options *options);
+int command_heap(const Options *options);
 int command_help(void);
 int command_version(void);

@@ -35,6 +35,8 @@ int main(int argc, char **argv)
         return command_diff(&options);
     case COMMAND_TOP:
         return command_top(&options);
+    case COMMAND_HEAP:
+        return command_heap(&options);
     default:
         return options.program ? command_run(&options) : command_attach(&options);
     }

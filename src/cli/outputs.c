@@ -1,5 +1,6 @@
 #include "cli/outputs.h"
 
+#include "analysis/headline.h"
 #include "analysis/words.h"
 #include "cli/output_file.h"
 #include "cli/terminal.h"
@@ -17,7 +18,8 @@ static OutputFile *output_at(const Outputs *outputs, unsigned index)
 static const Format *choose_format(const Options *options, const char *path)
 {
     const Format *format = options->format ? options->format : path ? format_for_path(path) : NULL;
-    return format ? format : options->command == COMMAND_RECORD ? &recording_format : &text_format;
+    bool saves = options->command == COMMAND_RECORD || (options->command == COMMAND_HEAP && path);
+    return format ? format : saves ? &recording_format : &text_format;
 }
 
 static bool is_input(const Options *options, const OutputFile *output)
@@ -128,12 +130,17 @@ static void write_report(OutputFile *output, const Report *report)
         output->format->write(&own, style_for(output->file), output->file);
 }
 
-static void tell_of_recording(const OutputFile *output, unsigned count)
+static void tell_of_recording(const OutputFile *output, Command command, const Report *report)
 {
+    unsigned count = report->profile->snapshots->len;
     g_autofree char *path = printable(output->path);
+    g_autofree char *headline = report_headline(report);
+    g_autofree char *summary = printable(headline);
     if (count == 0)
         fprintf(stderr, "No snapshot was taken, so %s was left as it was.\n", path);
-    else
+    else if (command == COMMAND_HEAP)
+        fprintf(stderr, "%1$s\nSaved. To read it: stackshot report %2$s. To see what grows: stackshot diff %2$s LATER\n", summary, path);
+    else if (command == COMMAND_RECORD)
         fprintf(stderr, "Recorded %u snapshot%s. To read them: stackshot report %s\n", count,
                 plural(count), path);
 }
@@ -149,9 +156,8 @@ bool outputs_write(Outputs *outputs, Profile *profile)
         if (!output->is_streamed && (!is_recording || profile->snapshots->len > 0))
             write_report(output, report);
         bool is_written = end(output);
-        if (is_written && is_recording && output->path &&
-            (outputs->options->command == COMMAND_RECORD || !profile->snapshots->len))
-            tell_of_recording(output, profile->snapshots->len);
+        if (is_written && is_recording && output->path)
+            tell_of_recording(output, outputs->options->command, report);
         if (is_written && is_recording && filter_is_set(&outputs->options->report.filter))
             fputs("A recording keeps the samples that filters leave out: give those to `stackshot "
                   "report`.\n",

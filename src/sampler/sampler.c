@@ -254,12 +254,7 @@ bool sampler_run(Sampler *sampler, GError **error)
     if (!prepare(sampler, error))
         return false;
     /* The signals that suspend a process get through only while it waits for the next moment. */
-    sigset_t suspending;
-    sigemptyset(&suspending);
-    sigaddset(&suspending, SIGTSTP);
-    sigaddset(&suspending, SIGTTIN);
-    sigaddset(&suspending, SIGTTOU);
-    pthread_sigmask(SIG_BLOCK, &suspending, &sampler->waiting_mask);
+    sampler->waiting_mask = tracer_block_suspension();
 
     sampler->start = clock_now();
     int code = sampler->timer_fd < 0 ? EMFILE : run_tracer_threads(sampler);

@@ -9,6 +9,7 @@ typedef struct Stacks Stacks;
 /* Both must outlive the result. */
 Stacks *stacks_new(Profile *profile, const SymbolOptions *options);
 void stacks_free(Stacks *stacks);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
 
 /* What is known of a process's code. It lasts as long as the process. */
 typedef struct {

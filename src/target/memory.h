@@ -1,6 +1,7 @@
 /* Reading a live process's memory. Nothing in stackshot writes to it. */
 #pragma once
 
+#include <glib.h>
 #include <stdint.h>
 #include <sys/types.h>
 #include <sys/uio.h>
@@ -15,3 +16,10 @@ static inline struct iovec memory_range(uint64_t address, size_t size)
 {
     return (struct iovec){(void *)(uintptr_t)address, size};
 }
+
+/* Appends to `pages` (struct iovec) the first `size` bytes of each page of the range that has been
+ * written to. Reading the others would make the kernel map them. */
+void memory_list_used_pages(pid_t tid, uint64_t start, uint64_t end, size_t size, GArray *pages);
+
+/* An address that is at a fixed distance from the thread's thread-local variables; 0 if unknown. */
+uint64_t memory_thread_anchor(pid_t tid);

@@ -53,6 +53,12 @@ static void await_stops(Pause *pause)
     }
 }
 
+void pause_await(Pause *pause, int64_t deadline)
+{
+    while (collect(pause) > 0 && clock_now() < deadline)
+        tracer_wait(pause->tracer, deadline);
+}
+
 void pause_prepare(Pause *pause)
 {
     if (!pause->is_prepared)

@@ -25,5 +25,8 @@ void pause_prepare(Pause *pause);
  */
 void pause_add(Pause *pause, const GPtrArray *tasks);
 
+/* Waits for the slow ones after all, for a hold that will be long in any case. */
+void pause_await(Pause *pause, int64_t deadline);
+
 /* Releases the stopped threads, then collects and releases the slow ones, one by one. */
 void pause_end(Pause *pause);

@@ -73,6 +73,7 @@ typedef struct {
     bool caught_asleep;
     Waking waking;
     bool woken_in_this_sleep;
+    bool broke_hold;
 } Task;
 
 Task *task_new(Process *process, pid_t tid);

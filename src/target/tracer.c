@@ -37,6 +37,17 @@ static void on_watchdog_tick(int signal G_GNUC_UNUSED)
         siglongjmp(attach_escape, 1);
 }
 
+sigset_t tracer_block_suspension(void)
+{
+    sigset_t suspending, usual;
+    sigemptyset(&suspending);
+    sigaddset(&suspending, SIGTSTP);
+    sigaddset(&suspending, SIGTTIN);
+    sigaddset(&suspending, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &suspending, &usual);
+    return usual;
+}
+
 Tracer *tracer_new(void)
 {
     struct sigaction action = {.sa_handler = on_watchdog_tick, .sa_flags = SA_NODEFER | SA_RESTART};

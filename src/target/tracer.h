@@ -10,6 +10,7 @@
 #pragma once
 
 #include <glib.h>
+#include <signal.h>
 #include <sys/types.h>
 
 #include "arch/arch.h"
@@ -36,6 +37,9 @@ typedef struct {
     bool job_stopped;
     int signal; /* one that it was about to receive, or 0 */
 } Tracee;
+
+/* Keeps Ctrl-Z and the like from this thread and those that it starts. Returns the old mask. */
+sigset_t tracer_block_suspension(void);
 
 Tracer *tracer_new(void);
 void tracer_free(Tracer *tracer);
