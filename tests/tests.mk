@@ -21,7 +21,8 @@ targets: $(TARGETS) $(NODE_MODULES)
 check: $(BUILD)/stackshot $(BUILD)/run-tests targets
 	STACKSHOT_TARGETS=$(abspath $(T)) $(BUILD)/run-tests
 
-bench: $(BUILD)/stackshot $(T)/timed $(T)/pool $(T)/transfer $(T)/bulk
+bench: $(BUILD)/stackshot $(T)/timed $(T)/pool $(T)/transfer $(T)/bulk $(T)/rows $(T)/hoard \
+		$(T)/copier
 	BUILD=$(BUILD) scripts/bench
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all

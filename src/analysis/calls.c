@@ -32,7 +32,8 @@ static void add_count(GArray *costs, const CallCount *calls)
 static bool is_being_counted(const Profile *profile, const Stack *stack)
 {
     for (unsigned i = 0; stack && i < profile->call_counts->len; i++)
-        if (g_array_index(profile->call_counts, CallCount, i).entry->address == stack->location->address)
+        if (g_array_index(profile->call_counts, CallCount, i).entry->address ==
+            stack->location->address)
             return true;
     return false;
 }
@@ -59,7 +60,8 @@ static void add_times(GArray *costs, const Profile *profile)
     g_autoptr(GArray) tallies = evidence_tally(all);
     for (unsigned t = 0; t < tallies->len; t++) {
         const Tally *tally = &g_array_index(tallies, Tally, t);
-        for (unsigned i = 0; i < costs->len && !is_being_counted(profile, tally->sample->stack); i++)
+        for (unsigned i = 0; i < costs->len && !is_being_counted(profile, tally->sample->stack);
+             i++)
             add_time(&g_array_index(costs, CallCost, i), tally);
     }
     /* Counting ends with the last snapshot, which is before the end of its slot. */
@@ -109,10 +111,11 @@ void add_call_caveats(GPtrArray *caveats, const Report *report)
     for (unsigned i = 0; i < costs->len; i++) {
         const CallCost *cost = &g_array_index(costs, CallCost, i);
         if (cost->is_inlined_somewhere)
-            g_ptr_array_add(caveats, g_strdup_printf(
-                "The compiler has made other copies of %s. Calls that it inlined escape the count.",
-                cost->entry->function->name));
+            g_ptr_array_add(caveats, g_strdup_printf("The compiler has made other copies of %s. "
+                                                     "Calls that it inlined escape the count.",
+                                                     cost->entry->function->name));
     }
     if (costs->len > 0 && filter_is_set(&report->options.filter))
-        g_ptr_array_add(caveats, g_strdup("Calls, and the time of each, take no notice of the filters."));
+        g_ptr_array_add(caveats,
+                        g_strdup("Calls, and the time of each, take no notice of the filters."));
 }

@@ -121,8 +121,8 @@ static int by_size(const void *left, const void *right)
 
 static bool is_whole_run(const Profile *profile)
 {
-    return profile->origin == ORIGIN_CENSUS ||
-           (profile->origin == ORIGIN_LAUNCHED && profile->target_ended && profile->part_count == 1);
+    return profile->origin == ORIGIN_CENSUS || (profile->origin == ORIGIN_LAUNCHED &&
+                                                profile->target_ended && profile->part_count == 1);
 }
 
 bool difference_is_possible(const Profile *before, const Profile *after)
@@ -156,17 +156,21 @@ Difference *difference_new(const Report *before, const Report *after)
                                is_absolute ? sides[BEFORE].wall : 1,
                                is_absolute ? sides[AFTER].wall : 1,
                                g_array_new(false, false, sizeof(Change))};
-    bool is_census = before->profile->origin == ORIGIN_CENSUS, in_bytes = before->profile->unit == UNIT_BYTES;
-    double margins[] = {in_bytes ? margin_of_bytes(before) : 0, in_bytes ? margin_of_bytes(after) : 0};
+    bool is_census = before->profile->origin == ORIGIN_CENSUS,
+         in_bytes = before->profile->unit == UNIT_BYTES;
+    double margins[] = {in_bytes ? margin_of_bytes(before) : 0,
+                        in_bytes ? margin_of_bytes(after) : 0};
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, by_name);
     for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
-        Change change = is_census ? exact_change_of(name, value) : change_of(difference, name, value, sides);
+        Change change =
+            is_census ? exact_change_of(name, value) : change_of(difference, name, value, sides);
         if (in_bytes)
             change.margin = hypot(margins[BEFORE] * sqrt(change.before * difference->whole_before),
                                   margins[AFTER] * sqrt(change.after * difference->whole_after));
         if (!is_census)
-            change.margin = MAX(change.margin, LEAST_MARGIN * MAX(difference->whole_before, difference->whole_after));
+            change.margin = MAX(change.margin, LEAST_MARGIN * MAX(difference->whole_before,
+                                                                  difference->whole_after));
         g_array_append_val(difference->changes, change);
     }
     g_array_sort(difference->changes, by_size);

@@ -8,7 +8,7 @@ typedef struct {
     double before, after; /* with all that it calls */
     double self_change;
     int64_t count_change; /* of objects, between two censuses */
-    double margin; /* a change of less than this is within sampling error, at 95% */
+    double margin;        /* a change of less than this is within sampling error, at 95% */
 } Change;
 
 typedef struct {

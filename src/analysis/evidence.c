@@ -150,8 +150,8 @@ GArray *evidence_tally(const Evidence *evidence)
 /* The snapshots of one watch have one time. */
 static bool ends_watch(const Profile *profile, unsigned index)
 {
-    return index + 1 == profile->snapshots->len ||
-           profile_snapshot(profile, index + 1)->time_ns != profile_snapshot(profile, index)->time_ns;
+    return index + 1 == profile->snapshots->len || profile_snapshot(profile, index + 1)->time_ns !=
+                                                       profile_snapshot(profile, index)->time_ns;
 }
 
 /*

@@ -35,8 +35,9 @@ static void append_bytes(GString *line, const Report *report)
     g_autofree char *bytes = bytes_text(all.ns);
     g_autofree char *count = count_text(all.samples);
     g_autofree char *duration = duration_text(profile->duration_ns);
-    g_string_append_printf(line, ": %s%s in %s %s%s%s %s", profile_is_estimated(profile) ? "an estimated " : "",
-                           bytes, count, is_census ? "object" : "allocation", plural(all.samples),
+    g_string_append_printf(line, ": %s%s in %s %s%s%s %s",
+                           profile_is_estimated(profile) ? "an estimated " : "", bytes, count,
+                           is_census ? "object" : "allocation", plural(all.samples),
                            is_census ? "; held still for" : " over", duration);
 }
 

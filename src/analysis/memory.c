@@ -42,7 +42,8 @@ static char *key_by_class(const Sample *sample, void *unused G_GNUC_UNUSED)
 {
     const Location *leaf = sample->stack ? sample->stack->location : NULL;
     return leaf && g_strcmp0(leaf->module, ALLOCATED_CLASS) == 0
-               ? g_strdup(g_array_index(leaf->frames, Frame, 0).function->name) : NULL;
+               ? g_strdup(g_array_index(leaf->frames, Frame, 0).function->name)
+               : NULL;
 }
 
 static void append_amount(GString *text, Amount amount, bool is_estimate, const char *thing)
@@ -68,7 +69,8 @@ static void add_site(const Level *level, const Evidence *evidence)
 {
     Inquiry *inquiry = level->inquiry;
     Site site = site_at(level, evidence_at(evidence, 0)->span.sample);
-    double margin = evidence_margin(evidence), share = amount_share(evidence->amount, inquiry->whole);
+    double margin = evidence_margin(evidence),
+           share = amount_share(evidence->amount, inquiry->whole);
     GString *text = g_string_new(NULL);
     append_phrase(text, site_phrase((Site){.frame = site.frame}));
     g_string_append(text, ": ");
@@ -78,9 +80,11 @@ static void add_site(const Level *level, const Evidence *evidence)
         g_string_append(text, ", via ");
         append_phrase(text, fit_function_name(site.via, WIDEST_TYPE));
     }
-    g_string_append_printf(text, ". That is %.0f%% of the bytes.", share < 1 ? MIN(100 * share, 99) : 100);
+    g_string_append_printf(text, ". That is %.0f%% of the bytes.",
+                           share < 1 ? MIN(100 * share, 99) : 100);
     if (margin > 0)
-        g_string_append_printf(text, " The estimate may be out by %.0f%%.", ceil(100 * margin));
+        g_string_append_printf(text, " Chance alone may put the estimate out by %.0f%%.",
+                               ceil(100 * margin));
     Finding *finding = inquiry_add(inquiry, "allocation", "Allocation", evidence, text);
     finding->site = site.frame;
     finding->share = (Share){share, MAX(share * (1 - margin), 0), MIN(share * (1 + margin), 1)};
@@ -89,13 +93,16 @@ static void add_site(const Level *level, const Evidence *evidence)
 /* Whether the function at this level allocates for more than one other. */
 static bool is_helper(const Level *level, const Evidence *evidence)
 {
-    g_autoptr(GPtrArray) callers = evidence_split(evidence, key_by_caller, &(Level){level->inquiry, level->depth + 1});
+    g_autoptr(GPtrArray) callers =
+        evidence_split(evidence, key_by_caller, &(Level){level->inquiry, level->depth + 1});
     g_autofree char *own = key_by_caller(evidence_at(evidence, 0)->span.sample, (void *)level);
     unsigned count = 0;
     for (unsigned i = 0; i < callers->len; i++) {
         const Evidence *part = callers->pdata[i];
-        g_autofree char *caller = key_by_caller(evidence_at(part, 0)->span.sample, &(Level){level->inquiry, level->depth + 1});
-        count += !g_str_equal(caller, own) && amount_share(part->amount, evidence->amount) >= LEAST_CALLER_SHARE;
+        g_autofree char *caller = key_by_caller(evidence_at(part, 0)->span.sample,
+                                                &(Level){level->inquiry, level->depth + 1});
+        count += !g_str_equal(caller, own) &&
+                 amount_share(part->amount, evidence->amount) >= LEAST_CALLER_SHARE;
     }
     return count > 1;
 }
@@ -118,9 +125,11 @@ void find_allocations(Inquiry *inquiry)
 {
     blame((Level){inquiry, 0}, inquiry->unexplained);
     if (inquiry->findings->len == 0)
-        inquiry_add(inquiry, "advice", "No allocations", inquiry->unexplained,
-                    g_string_new("none was seen. A program that has a pool or a collector of its own seldom calls "
-                                 "malloc. Watch for longer with --duration."));
+        inquiry_add(
+            inquiry, "advice", "No allocations", inquiry->unexplained,
+            g_string_new(
+                "none was seen. A program that has a pool or a collector of its own seldom calls "
+                "malloc. Watch for longer with --duration."));
 }
 
 void find_largest_type(Inquiry *inquiry)
@@ -133,7 +142,8 @@ void find_largest_type(Inquiry *inquiry)
     append_phrase(text, fit_function_name(type->function->name, WIDEST_TYPE));
     g_string_append(text, ", with ");
     append_amount(text, largest->amount, false, "object");
-    g_string_append(text, ". To find a leak, save a census with -o now and another later, and give both to `stackshot diff`.");
+    g_string_append(text, ". To find a leak, save a census with -o now and another later, and give "
+                          "both to `stackshot diff`.");
     Finding *finding = inquiry_add(inquiry, "heap", "Largest", largest, text);
     finding->share.low = finding->share.high = finding->share.value;
 }

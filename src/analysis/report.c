@@ -123,8 +123,8 @@ static void draw_snapshots(Report *report, const Evidence *counted)
     g_autoptr(GArray) candidates =
         filter_is_set(&report->options.filter) ? evidence_snapshots(counted) : NULL;
     unsigned total = !profile_has_moments(profile) ? 0
-                     : candidates                     ? candidates->len
-                                                      : profile->snapshots->len;
+                     : candidates                  ? candidates->len
+                                                   : profile->snapshots->len;
     for (unsigned i = 0; i < total; i++)
         if (g_rand_double(random) * (total - i) < report->options.show - report->shown->len)
             g_array_append_vals(report->shown,

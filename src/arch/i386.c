@@ -114,7 +114,8 @@ static const unsigned context_slots[] = {
 
 /* As in enum perf_event_x86_regs. */
 static const unsigned sample_slots[] = {
-    [EAX] = 0, [EBX] = 1, [ECX] = 2, [EDX] = 3, [ESI] = 4, [EDI] = 5, [EBP] = 6, [ESP] = 7, [EIP] = 8, [EIP + 1] = 8,
+    [EAX] = 0, [EBX] = 1, [ECX] = 2, [EDX] = 3, [ESI] = 4,
+    [EDI] = 5, [EBP] = 6, [ESP] = 7, [EIP] = 8, [EIP + 1] = 8,
 };
 
 const Arch arch_i386 = {

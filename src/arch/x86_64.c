@@ -99,8 +99,9 @@ static const unsigned context_slots[] = {
 
 /* As in enum perf_event_x86_regs. */
 static const unsigned sample_slots[] = {
-    [RAX] = 0, [RBX] = 1, [RCX] = 2, [RDX] = 3, [RSI] = 4, [RDI] = 5, [RBP] = 6, [RSP] = 7, [RIP] = 8,
-    [R8] = 16, [R9] = 17, [R10] = 18, [R11] = 19, [R12] = 20, [R13] = 21, [R14] = 22, [R15] = 23, [RIP + 1] = 8,
+    [RAX] = 0,  [RBX] = 1,  [RCX] = 2,  [RDX] = 3,  [RSI] = 4,  [RDI] = 5,
+    [RBP] = 6,  [RSP] = 7,  [RIP] = 8,  [R8] = 16,  [R9] = 17,  [R10] = 18,
+    [R11] = 19, [R12] = 20, [R13] = 21, [R14] = 22, [R15] = 23, [RIP + 1] = 8,
 };
 
 const Arch arch_x86_64 = {

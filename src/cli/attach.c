@@ -12,14 +12,16 @@ static void show_progress(unsigned snapshots, int64_t elapsed_ns, void *data)
     g_autofree char *of_samples = g_strdup_printf(" of %u", options->plan.samples);
     g_autofree char *of_time =
         g_strdup_printf(" of %g", (double)options->plan.duration_ns / NS_PER_SECOND);
-    progress_show("Sampling %d: %u%s snapshots, %.1f%s s. Ctrl-C ends it and reports.",
-                  options->pid, snapshots, options->plan.samples ? of_samples : "",
+    g_autofree char *count =
+        g_strdup_printf("%u%s snapshots, ", snapshots, options->plan.samples ? of_samples : "");
+    progress_show("Sampling %d: %s%.1f%s s. Ctrl-C ends it and reports.", options->pid,
+                  options->command == COMMAND_ALLOC ? "" : count,
                   (double)elapsed_ns / NS_PER_SECOND, options->plan.duration_ns ? of_time : "");
 }
 
 static bool check_profile(Profile *profile, GError **error)
 {
-    if (profile->target_ended && profile->snapshots->len == 0) {
+    if (profile->target_ended && profile->snapshots->len == 0 && profile_has_moments(profile)) {
         g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
                     "process %d ended before the first snapshot\n"
                     "To sample it from its start: stackshot run -- PROGRAM",

@@ -8,6 +8,7 @@
 
 enum {
     MOST_SAMPLES = 100000000,
+    HIGHEST_OVERHEAD = 1000,
     HIGHEST_PID = 4194304,
 };
 
@@ -76,8 +77,17 @@ static bool add_counted(Options *options, const char *text, GError **error)
         options->counted = g_ptr_array_new();
     g_ptr_array_add(options->counted, (void *)text);
     return options->counted->len <= MOST_BREAKPOINTS ||
-           usage_error(error, "--calls can count %d functions at a time, as the processor has no more breakpoints\n"
-                       "Count the others in another run.", MOST_BREAKPOINTS);
+           usage_error(error,
+                       "--calls can count %d functions at a time, as the processor has no more "
+                       "breakpoints\n"
+                       "Count the others in another run.",
+                       MOST_BREAKPOINTS);
+}
+
+static bool parse_overhead(Options *options, const char *text, GError **error)
+{
+    g_autofree char *number = g_strndup(text, strlen(text) - g_str_has_suffix(text, "%"));
+    return parse_count("--overhead", number, 1, HIGHEST_OVERHEAD, &options->overhead, error);
 }
 
 static bool parse_samples(Options *options, const char *text, GError **error)
@@ -232,6 +242,7 @@ const OptionRule option_rules[] = {
     {"no-children", 0, SAMPLING | TOP | ALLOC, FLAG(no_children)},
     {"on-demand", 0, SAMPLING, FLAG(on_demand)},
     {"calls", 0, SAMPLING, PARSED(add_counted)},
+    {"overhead", 0, ALLOC, PARSED(parse_overhead)},
     {"exe", 0, CORE, TEXT(core.program)},
     {"sysroot", 0, CORE, TEXT(core.sysroot)},
     {"args", 0, SAMPLING | CORE, FLAG(symbols.with_arguments)},

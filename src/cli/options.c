@@ -9,6 +9,7 @@
 enum {
     DEFAULT_SAMPLES = 10,
     DEFAULT_SHOW = 20,
+    DEFAULT_OVERHEAD = 10,
     FIRST_LONG_CODE = 256,
 };
 
@@ -27,7 +28,8 @@ static const struct {
     [COMMAND_ATTACH] = {"-p PID", false}, [COMMAND_RUN] = {"run", true},
     [COMMAND_CORE] = {"core", false},     [COMMAND_RECORD] = {"record", true},
     [COMMAND_REPORT] = {"report", false}, [COMMAND_DIFF] = {"diff", false},
-    [COMMAND_TOP] = {"top", false}, [COMMAND_ALLOC] = {"alloc", true}, [COMMAND_HEAP] = {"heap", false},
+    [COMMAND_TOP] = {"top", false},       [COMMAND_ALLOC] = {"alloc", true},
+    [COMMAND_HEAP] = {"heap", false},
 };
 
 static Command command_named(const char *word)
@@ -98,12 +100,16 @@ static bool take_operands(Options *options, char **operands, GError **error)
     case COMMAND_ALLOC:
         options->program = operands[0] ? operands : NULL;
         return !options->pid != !operands[0] ||
-               usage_error(error, "%1$s needs either a process or a program\nTry: stackshot "
-                                  "%1$s -p PID, or: stackshot %1$s -- PROGRAM", commands[options->command].name);
+               usage_error(error,
+                           "%1$s needs either a process or a program\nTry: stackshot "
+                           "%1$s -p PID, or: stackshot %1$s -- PROGRAM",
+                           commands[options->command].name);
     case COMMAND_TOP:
     case COMMAND_HEAP:
         return (options->pid && !operands[0]) ||
-               usage_error(error, "%1$s needs a process, and nothing else\nTry: stackshot %1$s -p PID", commands[options->command].name);
+               usage_error(error,
+                           "%1$s needs a process, and nothing else\nTry: stackshot %1$s -p PID",
+                           commands[options->command].name);
     case COMMAND_REPORT:
         options->files = operands;
         return true;
@@ -195,6 +201,7 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
     *options = (Options){
         .command = command,
         .fetch_timeout_ns = DEFAULT_FETCH_TIMEOUT_NS,
+        .overhead = DEFAULT_OVERHEAD,
         .report = {.show = DEFAULT_SHOW},
         .outputs = g_ptr_array_new(),
     };

@@ -29,6 +29,7 @@ typedef struct {
     StopMode stop_mode;
     bool children, no_children, on_demand;
     GPtrArray *counted; /* const char: functions, which point into argv; or NULL */
+    unsigned overhead;  /* percent */
     CoreRequest core;
     SymbolOptions symbols;
     int64_t fetch_timeout_ns;

@@ -75,10 +75,10 @@ void outputs_free(Outputs *outputs)
     g_free(outputs);
 }
 
-/* Which snapshots are kept is known only at the end. */
+/* Which snapshots are kept, and what allocations weigh, is known only at the end. */
 bool outputs_stream(Outputs *outputs, RecordingSink *sink)
 {
-    if (outputs->options->plan.keep)
+    if (outputs->options->plan.keep || outputs->options->command == COMMAND_ALLOC)
         return false;
     for (unsigned i = 0; i < outputs->list->len; i++) {
         OutputFile *output = output_at(outputs, i);
@@ -139,7 +139,10 @@ static void tell_of_recording(const OutputFile *output, Command command, const R
     if (count == 0)
         fprintf(stderr, "No snapshot was taken, so %s was left as it was.\n", path);
     else if (command == COMMAND_HEAP)
-        fprintf(stderr, "%1$s\nSaved. To read it: stackshot report %2$s. To see what grows: stackshot diff %2$s LATER\n", summary, path);
+        fprintf(stderr,
+                "%1$s\nSaved. To read it: stackshot report %2$s. To see what grows: stackshot diff "
+                "%2$s LATER\n",
+                summary, path);
     else if (command == COMMAND_RECORD)
         fprintf(stderr, "Recorded %u snapshot%s. To read them: stackshot report %s\n", count,
                 plural(count), path);

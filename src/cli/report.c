@@ -58,9 +58,11 @@ int command_diff(const Options *options)
     if (!second)
         return fail(error);
     if (!difference_is_possible(first, second)) {
-        g_set_error(&error, LOAD_ERROR, 0, "%s and %s do not measure the same thing\n"
-                    "Compare time with time, allocations with allocations, or a census with a census.",
-                    options->files[0], options->files[1]);
+        g_set_error(
+            &error, LOAD_ERROR, 0,
+            "%s and %s do not measure the same thing\n"
+            "Compare time with time, allocations with allocations, or a census with a census.",
+            options->files[0], options->files[1]);
         return fail(error);
     }
     g_autoptr(Report) before = report_on(options, first);

@@ -97,7 +97,7 @@ static bool report_on_child(const Options *options, Child *child, Outputs *outpu
     profile->origin = ORIGIN_LAUNCHED;
     if (!profile->program)
         profile->program = profile_string(profile, name);
-    if (profile->snapshots->len == 0 && !options->on_demand)
+    if (profile->snapshots->len == 0 && !options->on_demand && profile_has_moments(profile))
         profile_add_note(profile, "The program ended before the first snapshot. Give it more to "
                                   "do, or sample faster, as with --rate 1000.");
     return outputs_write(outputs, profile);
@@ -124,7 +124,8 @@ int command_run(const Options *options)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     session.sampling.is_held = options->counted || options->command == COMMAND_ALLOC;
     if (outputs)
-        child.pid = launch_program(options->program, &session.signals.inherited, &session.sampling.is_held, &error);
+        child.pid = launch_program(options->program, &session.signals.inherited,
+                                   &session.sampling.is_held, &error);
     if (!child.pid) {
         print_error(error);
         return launch_failure_status(error);

@@ -17,6 +17,7 @@ void session_init(Session *session, const Options *options, Outputs *outputs)
         .sink = outputs && outputs_stream(outputs, &session->sink) ? &session->sink : NULL,
         .origin = options->program ? ORIGIN_LAUNCHED : ORIGIN_ATTACHED,
         .counted = options->counted,
+        .allocation_overhead = options->command == COMMAND_ALLOC ? options->overhead : 0,
     };
     if (!options->on_demand)
         return;

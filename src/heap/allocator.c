@@ -20,7 +20,8 @@ Placement allocator_find(AddressSpace *space)
         const char *name = module_name(placement.module);
         /* Older loaders have one for their own start. musl's is the C library. */
         bool is_loader = g_str_has_prefix(name, "ld-") && !g_str_has_prefix(name, "ld-musl");
-        if (is_loader || (!allocator_function(placement, "malloc") && !allocator_function(placement, "je_malloc")))
+        if (is_loader || (!allocator_function(placement, "malloc") &&
+                          !allocator_function(placement, "je_malloc")))
             continue;
         if (!g_str_has_prefix(name, "libc.") && !g_str_has_prefix(name, "libc-"))
             return placement;

@@ -11,7 +11,9 @@ enum {
     LARGEST_DATA = 64 * 1024 * 1024,
 };
 
-#define OTHER_REMEDY "\n`stackshot heap` knows 64-bit glibc 2.27 to 2.41, and Mono. `stackshot alloc` knows any malloc."
+#define OTHER_REMEDY                                                                               \
+    "\n`stackshot heap` knows 64-bit glibc 2.27 to 2.41, and Mono. `stackshot alloc` knows any "   \
+    "malloc."
 
 static bool find_arena_in(Glibc *glibc, Reader *reader, Placement library)
 {
@@ -36,12 +38,15 @@ static void *open_walker(Runtimes *runtimes, GError **error)
     g_autoptr(Reader) reader = reader_new(process_live_tid(process));
     Glibc glibc = {.host = host};
     if (process->arch->word_size != sizeof(uint64_t)) {
-        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED, "process %d is a 32-bit one" OTHER_REMEDY, process->pid);
+        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                    "process %d is a 32-bit one" OTHER_REMEDY, process->pid);
         return NULL;
     }
-    if (!library.module || !module_file(library.module) || !find_arena_in(&glibc, reader, library)) {
-        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED, "process %d has no heap of a known kind%s%s" OTHER_REMEDY,
-                    process->pid, allocator.module ? ": its malloc is that of " : "",
+    if (!library.module || !module_file(library.module) ||
+        !find_arena_in(&glibc, reader, library)) {
+        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                    "process %d has no heap of a known kind%s%s" OTHER_REMEDY, process->pid,
+                    allocator.module ? ": its malloc is that of " : "",
                     allocator.module ? module_path(allocator.module) : "");
         return NULL;
     }
@@ -59,20 +64,23 @@ static void free_walker(void *data)
 
 static bool is_allocator_code(const void *data, uint64_t pc)
 {
-    return pc - (((const Glibc *)data)->malloc_address - CODE_BEFORE_MALLOC) < CODE_BEFORE_MALLOC + CODE_AFTER_MALLOC;
+    return pc - (((const Glibc *)data)->malloc_address - CODE_BEFORE_MALLOC) <
+           CODE_BEFORE_MALLOC + CODE_AFTER_MALLOC;
 }
 
 static WalkResult fail_at_chunk(Walk *walk, uint64_t chunk, uint64_t size)
 {
     if (size != CHUNK_HEADER)
         return walk_fail(walk, "the header of the chunk", chunk);
-    walk->fault = g_strdup("has a gap that malloc keeps no record of, since other code calls sbrk(2) too\n"
-                           "`stackshot alloc` can still tell who allocates.");
+    walk->fault =
+        g_strdup("has a gap that malloc keeps no record of, since other code calls sbrk(2) too\n"
+                 "`stackshot alloc` can still tell who allocates.");
     return WALK_FAILED;
 }
 
 /* Whether a chunk is in use is written in the next one, as is its size if it is not. */
-static WalkResult walk_segment(Glibc *glibc, Reader *reader, Segment segment, Cached *cached, HeapVisitor visitor, Walk *walk)
+static WalkResult walk_segment(Glibc *glibc, Reader *reader, Segment segment, Cached *cached,
+                               HeapVisitor visitor, Walk *walk)
 {
     const size_t view_size = CHUNK_HEADER + sizeof(uint64_t);
     uint64_t chunk = segment.range.start, end = segment.range.end;
@@ -91,7 +99,8 @@ static WalkResult walk_segment(Glibc *glibc, Reader *reader, Segment segment, Ca
         bool is_cached = cached_has(cached, chunk);
         cached->count -= is_cached;
         if (is_marked_used && !is_cached)
-            visitor.visit(visitor.data, chunk + CHUNK_HEADER, size, native_type(glibc->types, reader, first_word, size));
+            visitor.visit(visitor.data, chunk + CHUNK_HEADER, size,
+                          native_type(glibc->types, reader, first_word, size));
         else
             walk->slack.fragmented += (int64_t)size;
         chunk += size;
@@ -116,9 +125,12 @@ static WalkResult walk_heap(void *data, Reader *reader, HeapVisitor visitor, Wal
     if (result == WALK_DONE)
         result = glibc_list_cached(glibc, reader, arenas, &cached, walk);
     for (unsigned i = 0; result == WALK_DONE && i < segments->len; i++)
-        result = walk_segment(glibc, reader, g_array_index(segments, Segment, i), &cached, visitor, walk);
+        result = walk_segment(glibc, reader, g_array_index(segments, Segment, i), &cached, visitor,
+                              walk);
     walk->slack.free += walk->slack.fragmented;
-    return result == WALK_DONE && cached.count ? walk_fail(walk, "a list of free chunks of the arena", glibc->main_arena) : result;
+    return result == WALK_DONE && cached.count
+               ? walk_fail(walk, "a list of free chunks of the arena", glibc->main_arena)
+               : result;
 }
 
 static char *type_name(const void *data, uint64_t type)
@@ -126,4 +138,5 @@ static char *type_name(const void *data, uint64_t type)
     return native_type_name(((const Glibc *)data)->types, type);
 }
 
-const WalkerClass glibc_walker = {open_walker, free_walker, is_allocator_code, walk_heap, type_name};
+const WalkerClass glibc_walker = {open_walker, free_walker, is_allocator_code, walk_heap,
+                                  type_name};

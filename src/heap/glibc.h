@@ -34,8 +34,8 @@ typedef struct {
     Range data; /* the library's variables */
     uint64_t malloc_address;
     uint64_t main_arena;
-    uint64_t settings_break;  /* mp_.sbrk_base; 0 if it was not found */
-    int64_t tcache_offset;    /* from a thread's anchor; 0 if it was not found */
+    uint64_t settings_break; /* mp_.sbrk_base; 0 if it was not found */
+    int64_t tcache_offset;   /* from a thread's anchor; 0 if it was not found */
     NativeTypes *types;
 } Glibc;
 
@@ -69,7 +69,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Cached, cached_clear)
 
 static inline bool cached_has(Cached *cached, uint64_t chunk)
 {
-    uint64_t region = chunk >> CACHED_REGION_BITS, bit = chunk % (1 << CACHED_REGION_BITS) / CHUNK_ALIGNMENT;
+    uint64_t region = chunk >> CACHED_REGION_BITS,
+             bit = chunk % (1 << CACHED_REGION_BITS) / CHUNK_ALIGNMENT;
     if (G_UNLIKELY(region != cached->last_region)) {
         cached->last_region = region;
         cached->last_bits = g_hash_table_lookup(cached->regions, GSIZE_TO_POINTER(region));
@@ -79,7 +80,9 @@ static inline bool cached_has(Cached *cached, uint64_t chunk)
 
 /* Sets `tcache_offset`, if it can. */
 void glibc_find_tcache(Glibc *glibc, Reader *reader);
-WalkResult glibc_list_cached(const Glibc *glibc, Reader *reader, const GArray *arenas, Cached *cached, Walk *walk);
+WalkResult glibc_list_cached(const Glibc *glibc, Reader *reader, const GArray *arenas,
+                             Cached *cached, Walk *walk);
 
 /* Visits the chunks that have a mapping each, which malloc keeps no list of. */
-WalkResult glibc_walk_mapped(const Glibc *glibc, Reader *reader, const GArray *segments, HeapVisitor visitor, Walk *walk);
+WalkResult glibc_walk_mapped(const Glibc *glibc, Reader *reader, const GArray *segments,
+                             HeapVisitor visitor, Walk *walk);

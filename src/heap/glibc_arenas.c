@@ -21,13 +21,15 @@ static uint64_t align_chunk(uint64_t address)
 static bool looks_like_arena(Reader *reader, uint64_t arena)
 {
     uint64_t bin = arena + ARENA_LAST_BIN;
-    return reader_word(reader, bin) == bin - CHUNK_HEADER && reader_word(reader, bin + sizeof bin) == bin - CHUNK_HEADER;
+    return reader_word(reader, bin) == bin - CHUNK_HEADER &&
+           reader_word(reader, bin + sizeof bin) == bin - CHUNK_HEADER;
 }
 
 GArray *glibc_list_arenas(Reader *reader, uint64_t main_arena)
 {
     GArray *arenas = g_array_new(false, false, sizeof(uint64_t));
-    for (uint64_t arena = main_arena; arenas->len < MOST_ARENAS && looks_like_arena(reader, arena);) {
+    for (uint64_t arena = main_arena;
+         arenas->len < MOST_ARENAS && looks_like_arena(reader, arena);) {
         g_array_append_val(arenas, arena);
         arena = reader_word(reader, arena + ARENA_NEXT);
         if (arena == main_arena)
@@ -54,8 +56,10 @@ static uint64_t find_settings_break(const Glibc *glibc, Reader *reader)
 
 bool glibc_find_arena(Glibc *glibc, Reader *reader)
 {
-    for (uint64_t at = glibc->data.start; !glibc->main_arena && at < glibc->data.end; at += sizeof at) {
-        g_autoptr(GArray) arenas = looks_like_arena(reader, at) ? glibc_list_arenas(reader, at) : NULL;
+    for (uint64_t at = glibc->data.start; !glibc->main_arena && at < glibc->data.end;
+         at += sizeof at) {
+        g_autoptr(GArray) arenas =
+            looks_like_arena(reader, at) ? glibc_list_arenas(reader, at) : NULL;
         glibc->main_arena = arenas && arenas->len > 0 ? at : 0;
     }
     if (glibc->main_arena && !glibc->settings_break)
@@ -68,25 +72,33 @@ static WalkResult add_main_segment(Reader *reader, uint64_t arena, GArray *segme
     if (reader_word(reader, arena + ARENA_SYSTEM_BYTES) == 0)
         return WALK_DONE;
     if (reader_int(reader, arena + ARENA_FLAGS) & ARENA_IS_SCATTERED) {
-        walk->fault = g_strdup("is in pieces that malloc keeps no list of, since brk(2) once failed\n"
-                               "`stackshot alloc` can still tell who allocates.");
+        walk->fault =
+            g_strdup("is in pieces that malloc keeps no list of, since brk(2) once failed\n"
+                     "`stackshot alloc` can still tell who allocates.");
         return WALK_FAILED;
     }
-    Segment segment = {{align_chunk(main_heap_start(reader, arena)), reader_word(reader, arena + ARENA_TOP)}, true};
+    Segment segment = {
+        {align_chunk(main_heap_start(reader, arena)), reader_word(reader, arena + ARENA_TOP)},
+        true};
     g_array_append_val(segments, segment);
-    return segment.range.start <= segment.range.end ? WALK_DONE : walk_fail(walk, "the top chunk", segment.range.end);
+    return segment.range.start <= segment.range.end
+               ? WALK_DONE
+               : walk_fail(walk, "the top chunk", segment.range.end);
 }
 
 /* The arena itself is in its first stretch, and its top chunk in the last. */
 static WalkResult add_stretches(Reader *reader, uint64_t arena, GArray *segments, Walk *walk)
 {
     uint64_t top = reader_word(reader, arena + ARENA_TOP), header = arena % STRETCH_ALIGNMENT;
-    for (uint64_t stretch = top - top % STRETCH_ALIGNMENT; stretch; stretch = reader_word(reader, stretch + STRETCH_PREVIOUS)) {
+    for (uint64_t stretch = top - top % STRETCH_ALIGNMENT; stretch;
+         stretch = reader_word(reader, stretch + STRETCH_PREVIOUS)) {
         uint64_t size = reader_word(reader, stretch + STRETCH_SIZE);
-        if (reader_word(reader, stretch + STRETCH_ARENA) != arena || size > STRETCH_ALIGNMENT || segments->len == MOST_SEGMENTS)
+        if (reader_word(reader, stretch + STRETCH_ARENA) != arena || size > STRETCH_ALIGNMENT ||
+            segments->len == MOST_SEGMENTS)
             return walk_fail(walk, "a part of an arena", stretch);
         bool has_top = top - stretch < size;
-        uint64_t start = align_chunk(stretch + header == arena ? arena + ARENA_SIZE : stretch + header);
+        uint64_t start =
+            align_chunk(stretch + header == arena ? arena + ARENA_SIZE : stretch + header);
         Segment segment = {{start, has_top ? top : stretch + size - CHUNK_HEADER}, has_top};
         g_array_append_val(segments, segment);
     }

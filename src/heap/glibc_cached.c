@@ -31,7 +31,8 @@ static bool cached_add(Cached *cached, uint64_t chunk)
         return false;
     if (!cached->last_bits) {
         cached->last_bits = g_malloc0((1 << CACHED_REGION_BITS) / CHUNK_ALIGNMENT / 8);
-        g_hash_table_insert(cached->regions, GSIZE_TO_POINTER(cached->last_region), cached->last_bits);
+        g_hash_table_insert(cached->regions, GSIZE_TO_POINTER(cached->last_region),
+                            cached->last_bits);
     }
     uint64_t bit = chunk % (1 << CACHED_REGION_BITS) / CHUNK_ALIGNMENT;
     cached->last_bits[bit / 8] |= 1 << bit % 8;
@@ -44,9 +45,13 @@ static uint64_t tcache_bins(Reader *reader, uint64_t tcache)
 {
     uint64_t size = tcache % CHUNK_ALIGNMENT ? 0 : chunk_size(reader, tcache - CHUNK_HEADER);
     /* A chunk is not split if the rest would be too small to be one. */
-    size -= size == TCACHE_SIZE + CHUNK_ALIGNMENT || size == TCACHE_SIZE_BEFORE_2_30 + CHUNK_ALIGNMENT ? CHUNK_ALIGNMENT : 0;
+    size -=
+        size == TCACHE_SIZE + CHUNK_ALIGNMENT || size == TCACHE_SIZE_BEFORE_2_30 + CHUNK_ALIGNMENT
+            ? CHUNK_ALIGNMENT
+            : 0;
     return size == TCACHE_SIZE || size == TCACHE_SIZE_BEFORE_2_30
-               ? tcache + size - CHUNK_HEADER - TCACHE_BIN_COUNT * sizeof tcache : 0;
+               ? tcache + size - CHUNK_HEADER - TCACHE_BIN_COUNT * sizeof tcache
+               : 0;
 }
 
 static bool is_arena(const GArray *arenas, uint64_t address)
@@ -61,18 +66,22 @@ static uint64_t find_tcache_beside(Reader *reader, const GArray *arenas, uint64_
 {
     if (!is_arena(arenas, reader_word(reader, variable)))
         return 0;
-    for (uint64_t at = variable - NEIGHBOUR_REACH; at <= variable + NEIGHBOUR_REACH; at += sizeof at)
+    for (uint64_t at = variable - NEIGHBOUR_REACH; at <= variable + NEIGHBOUR_REACH;
+         at += sizeof at)
         if (tcache_bins(reader, reader_word(reader, at)))
             return at;
     return 0;
 }
 
 /* It is next to the thread's pointer to its arena, below the anchor or above by processor. */
-static int64_t find_tcache_offset(const Glibc *glibc, Reader *reader, const GArray *arenas, uint64_t anchor)
+static int64_t find_tcache_offset(const Glibc *glibc, Reader *reader, const GArray *arenas,
+                                  uint64_t anchor)
 {
     const Mapping *mapping = memory_map_find(glibc->host->process->map, anchor);
     for (uint64_t distance = 0; mapping && distance < FURTHEST_TLS; distance += sizeof anchor) {
-        uint64_t found = anchor - distance >= mapping->start ? find_tcache_beside(reader, arenas, anchor - distance) : 0;
+        uint64_t found = anchor - distance >= mapping->start
+                             ? find_tcache_beside(reader, arenas, anchor - distance)
+                             : 0;
         if (!found && anchor + distance < mapping->end)
             found = find_tcache_beside(reader, arenas, anchor + distance);
         if (found)
@@ -85,8 +94,10 @@ void glibc_find_tcache(Glibc *glibc, Reader *reader)
 {
     const GPtrArray *tasks = glibc->host->process->tasks;
     g_autoptr(GArray) arenas = glibc_list_arenas(reader, glibc->main_arena);
-    for (unsigned i = 0; !glibc->tcache_offset && i < MIN(tasks->len, (unsigned)MOST_THREADS_SEARCHED); i++)
-        glibc->tcache_offset = find_tcache_offset(glibc, reader, arenas, memory_thread_anchor(((Task *)tasks->pdata[i])->tid));
+    for (unsigned i = 0;
+         !glibc->tcache_offset && i < MIN(tasks->len, (unsigned)MOST_THREADS_SEARCHED); i++)
+        glibc->tcache_offset = find_tcache_offset(
+            glibc, reader, arenas, memory_thread_anchor(((Task *)tasks->pdata[i])->tid));
 }
 
 /* Since 2.32 a link is mixed with its own address. Only one reading can lead to such a chunk. */
@@ -97,13 +108,15 @@ static uint64_t follow_link(Reader *reader, uint64_t link, uint64_t header, uint
 }
 
 /* A list's links point `header` bytes into their chunks. Returns its length, or -1. */
-static int64_t add_list(Reader *reader, uint64_t head, uint64_t header, unsigned bin, Cached *cached, Walk *walk)
+static int64_t add_list(Reader *reader, uint64_t head, uint64_t header, unsigned bin,
+                        Cached *cached, Walk *walk)
 {
     uint64_t size = CHUNK_SMALLEST + (uint64_t)bin * CHUNK_ALIGNMENT;
     int64_t length = 0;
     for (uint64_t next = reader_word(reader, head); next; length++) {
         uint64_t chunk = next - header;
-        if (chunk % CHUNK_ALIGNMENT || chunk_size(reader, chunk) != size || !cached_add(cached, chunk)) {
+        if (chunk % CHUNK_ALIGNMENT || chunk_size(reader, chunk) != size ||
+            !cached_add(cached, chunk)) {
             walk_fail(walk, "the list of free chunks", head);
             return -1;
         }
@@ -115,7 +128,8 @@ static int64_t add_list(Reader *reader, uint64_t head, uint64_t header, unsigned
 static bool add_tcache(Reader *reader, uint64_t bins, Cached *cached, Walk *walk)
 {
     for (unsigned bin = 0; bins && bin < TCACHE_BIN_COUNT; bin++) {
-        int64_t length = add_list(reader, bins + bin * sizeof bins, CHUNK_HEADER, bin, cached, walk);
+        int64_t length =
+            add_list(reader, bins + bin * sizeof bins, CHUNK_HEADER, bin, cached, walk);
         if (length < 0)
             return false;
         walk->slack.cached += length * (CHUNK_SMALLEST + bin * CHUNK_ALIGNMENT);
@@ -133,22 +147,30 @@ static uint64_t tcache_of(const Glibc *glibc, Reader *reader, const Task *task)
     return task->process->tasks->len == 1 ? start + -start % CHUNK_ALIGNMENT + CHUNK_HEADER : 0;
 }
 
-WalkResult glibc_list_cached(const Glibc *glibc, Reader *reader, const GArray *arenas, Cached *cached, Walk *walk)
+WalkResult glibc_list_cached(const Glibc *glibc, Reader *reader, const GArray *arenas,
+                             Cached *cached, Walk *walk)
 {
     const GPtrArray *tasks = glibc->host->process->tasks;
     bool found_any = false;
     for (unsigned i = 0; i < tasks->len; i++) {
-        uint64_t bins = task_is_alive(tasks->pdata[i]) ? tcache_bins(reader, tcache_of(glibc, reader, tasks->pdata[i])) : 0;
+        uint64_t bins = task_is_alive(tasks->pdata[i])
+                            ? tcache_bins(reader, tcache_of(glibc, reader, tasks->pdata[i]))
+                            : 0;
         found_any |= bins != 0;
         if (!add_tcache(reader, bins, cached, walk))
             return WALK_FAILED;
     }
     if (!found_any)
-        g_ptr_array_add(walk->notes, "The threads' caches of free chunks were not found in this version of glibc, so "
-                                     "up to 7 free chunks of each size for each thread are counted as in use.");
+        g_ptr_array_add(
+            walk->notes,
+            "The threads' caches of free chunks were not found in this version of glibc, so "
+            "up to 7 free chunks of each size for each thread are counted as in use.");
     for (unsigned i = 0; i < arenas->len; i++)
         for (unsigned bin = 0; bin < FAST_BIN_COUNT; bin++)
-            if (add_list(reader, g_array_index(arenas, uint64_t, i) + ARENA_FAST_BINS + bin * sizeof(uint64_t), 0, bin, cached, walk) < 0)
+            if (add_list(reader,
+                         g_array_index(arenas, uint64_t, i) + ARENA_FAST_BINS +
+                             bin * sizeof(uint64_t),
+                         0, bin, cached, walk) < 0)
                 return WALK_FAILED;
     return WALK_DONE;
 }

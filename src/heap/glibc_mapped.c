@@ -47,7 +47,8 @@ static uint64_t add_chunk(Search *search, uint64_t address, Header header, uint6
 static uint64_t add_run(Search *search, uint64_t address, uint64_t limit)
 {
     Header header;
-    for (uint64_t end; address < limit && memory_read(search->tid, address, &header, sizeof header) == sizeof header &&
+    for (uint64_t end; address < limit &&
+                       memory_read(search->tid, address, &header, sizeof header) == sizeof header &&
                        (end = add_chunk(search, address, header, limit));)
         address = end;
     return address;
@@ -60,7 +61,8 @@ static uint64_t search_pages(Search *search, uint64_t start, uint64_t limit)
     g_autoptr(GArray) pages = g_array_new(false, false, sizeof(struct iovec));
     memory_list_used_pages(search->tid, start, end, sizeof(Header), pages);
     g_autofree Header *headers = g_new(Header, pages->len);
-    size_t count = memory_read_ranges(search->tid, (void *)pages->data, pages->len, headers) / sizeof(Header);
+    size_t count =
+        memory_read_ranges(search->tid, (void *)pages->data, pages->len, headers) / sizeof(Header);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = (uintptr_t)g_array_index(pages, struct iovec, i).iov_base;
         uint64_t chunk_end = address >= next ? add_chunk(search, address, headers[i], limit) : 0;
@@ -81,7 +83,8 @@ static Range join_candidates(const GArray *mappings, unsigned *index)
 {
     const Mapping *mapping = &g_array_index(mappings, Mapping, (*index)++);
     Range range = {mapping->start, is_candidate(mapping) ? mapping->end : mapping->start};
-    for (mapping++; *index < mappings->len && mapping->start == range.end && is_candidate(mapping); mapping++, ++*index)
+    for (mapping++; *index < mappings->len && mapping->start == range.end && is_candidate(mapping);
+         mapping++, ++*index)
         range.end = mapping->end;
     return range;
 }
@@ -96,7 +99,8 @@ static uint64_t skip_segment(const GArray *segments, uint64_t address)
     return address;
 }
 
-static void search_map(Search *search, const MemoryMap *map, const GArray *segments, bool is_thorough)
+static void search_map(Search *search, const MemoryMap *map, const GArray *segments,
+                       bool is_thorough)
 {
     g_array_set_size(search->found, 0);
     search->bytes = 0;
@@ -105,34 +109,39 @@ static void search_map(Search *search, const MemoryMap *map, const GArray *segme
         uint64_t at = add_run(search, range.start, range.end);
         while (is_thorough && at < range.end && search->searched < LARGEST_SEARCH) {
             at = skip_segment(segments, at);
-            at = at < range.end ? add_run(search, search_pages(search, at, range.end), range.end) : at;
+            at = at < range.end ? add_run(search, search_pages(search, at, range.end), range.end)
+                                : at;
         }
     }
 }
 
 static bool is_complete(const Search *search, const Glibc *glibc, Reader *reader)
 {
-    return glibc->settings_break && 
+    return glibc->settings_break &&
            search->bytes == reader_word(reader, glibc->settings_break + SETTINGS_MAPPED_BYTES);
 }
 
-WalkResult glibc_walk_mapped(const Glibc *glibc, Reader *reader, const GArray *segments, HeapVisitor visitor, Walk *walk)
+WalkResult glibc_walk_mapped(const Glibc *glibc, Reader *reader, const GArray *segments,
+                             HeapVisitor visitor, Walk *walk)
 {
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(Found));
     Search search = {reader->tid, found, 0, 0};
-    g_autoptr(MemoryMap) map = is_complete(&search, glibc, reader) ? NULL : memory_map_read(reader->tid);
+    g_autoptr(MemoryMap) map =
+        is_complete(&search, glibc, reader) ? NULL : memory_map_read(reader->tid);
     for (int pass = 0; map && pass < 2 && !is_complete(&search, glibc, reader); pass++)
         search_map(&search, map, segments, pass > 0);
     if (!is_complete(&search, glibc, reader)) {
         if (!walk->is_last)
             return walk_fail(walk, "the count of large chunks", glibc->settings_break);
-        g_ptr_array_add(walk->notes, "The chunks that have a mapping of their own do not add up to malloc's own "
-                                     "count of them, so the largest sizes may be wrong.");
+        g_ptr_array_add(walk->notes,
+                        "The chunks that have a mapping of their own do not add up to malloc's own "
+                        "count of them, so the largest sizes may be wrong.");
     }
     for (unsigned i = 0; i < found->len; i++) {
         const Found *chunk = &g_array_index(found, Found, i);
         uint64_t size = size_of(chunk->header);
-        visitor.visit(visitor.data, chunk->address + CHUNK_HEADER, size, native_type(glibc->types, reader, chunk->header.first_word, size));
+        visitor.visit(visitor.data, chunk->address + CHUNK_HEADER, size,
+                      native_type(glibc->types, reader, chunk->header.first_word, size));
     }
     return WALK_DONE;
 }

@@ -36,7 +36,8 @@ NativeTypes *native_types_new(const RuntimeHost *host)
     const GArray *mappings = host->process->map->mappings;
     for (unsigned i = 0; i < mappings->len; i++) {
         const Mapping *mapping = &g_array_index(mappings, Mapping, i);
-        bool is_wanted = may_hold_vtables(mapping) && (!mapping->executable || mapping->offset == 0) &&
+        bool is_wanted = may_hold_vtables(mapping) &&
+                         (!mapping->executable || mapping->offset == 0) &&
                          is_of_module(mappings, mapping);
         uint64_t end = is_wanted ? MIN(mapping->end, mapping->start + LARGEST_TABLES) : 0;
         for (uint64_t at = mapping->start; at < end; at += 1 << NATIVE_GRAIN_BITS)
@@ -65,7 +66,8 @@ static char *class_in(const char *symbol, const char *prefix)
 static char *name_from_type_info(const RuntimeHost *host, uint64_t vtable)
 {
     uint64_t info = runtime_read(host, vtable + VTABLE_TYPE_INFO, sizeof info);
-    g_autofree char *name = runtime_read_string(host, runtime_read(host, info + TYPE_INFO_NAME, sizeof info));
+    g_autofree char *name =
+        runtime_read_string(host, runtime_read(host, info + TYPE_INFO_NAME, sizeof info));
     if (!name || strlen(name) < 2)
         return NULL;
     g_autofree char *symbol = g_strconcat("_ZTS", name + (name[0] == '*'), NULL);
@@ -75,8 +77,9 @@ static char *name_from_type_info(const RuntimeHost *host, uint64_t vtable)
 static char *name_from_symbol(const RuntimeHost *host, uint64_t vtable)
 {
     Placement placement = address_space_place_data(host->space, vtable);
-    const Symbol *symbol =
-        placement.module ? symbol_table_find(module_variables(placement.module), vtable - placement.bias) : NULL;
+    const Symbol *symbol = placement.module ? symbol_table_find(module_variables(placement.module),
+                                                                vtable - placement.bias)
+                                            : NULL;
     return symbol ? class_in(symbol->name, "vtable for ") : NULL;
 }
 

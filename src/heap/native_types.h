@@ -29,11 +29,13 @@ NativeTypes *native_types_new(const RuntimeHost *host);
 uint64_t native_types_check(const NativeTypes *types, Reader *reader, uint64_t word);
 
 /* A type is a vtable's address, or 0, and a size class in case that turns out to have no name. */
-static inline uint64_t native_type(NativeTypes *types, Reader *reader, uint64_t first_word, uint64_t size)
+static inline uint64_t native_type(NativeTypes *types, Reader *reader, uint64_t first_word,
+                                   uint64_t size)
 {
-    uint64_t size_class = size <= NATIVE_LARGEST_EXACT_SIZE
-                              ? size / NATIVE_SIZE_STEP
-                              : NATIVE_LARGEST_EXACT_SIZE / NATIVE_SIZE_STEP + g_bit_storage(size - 1);
+    uint64_t size_class =
+        size <= NATIVE_LARGEST_EXACT_SIZE
+            ? size / NATIVE_SIZE_STEP
+            : NATIVE_LARGEST_EXACT_SIZE / NATIVE_SIZE_STEP + g_bit_storage(size - 1);
     if (!types->near_vtables[cache_slot(first_word >> NATIVE_GRAIN_BITS, NATIVE_FILTER_BITS)])
         return size_class;
     __auto_type entry = &types->cache[cache_slot(first_word, NATIVE_CACHE_BITS)];

@@ -52,7 +52,8 @@ typedef struct {
 typedef struct {
     const Mono *mono;
     /* The addresses of its variables. */
-    uint64_t blocks, block_size, large_objects, nursery_start, nursery_end, fragments, filler, is_stopped;
+    uint64_t blocks, block_size, large_objects, nursery_start, nursery_end, fragments, filler,
+        is_stopped;
     Shape shapes[1 << SHAPE_CACHE_BITS];
 } Sgen;
 
@@ -74,10 +75,12 @@ static void *open_walker(Runtimes *runtimes, GError **error)
         (sgen->is_stopped = mono_variable(mono, "world_is_stopped")) &&
         runtime_read(host, sgen->block_size, sizeof(int32_t)) == BLOCK_SIZE)
         return g_steal_pointer(&sgen);
-    g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                "process %d is Mono, and the variables of its collector cannot be found\nInstall the debug "
-                "package of the same version (mono-runtime-dbg), or give --debug-dir. No restart is needed.",
-                host->process->pid);
+    g_set_error(
+        error, TARGET_ERROR, TARGET_ERROR_FAILED,
+        "process %d is Mono, and the variables of its collector cannot be found\nInstall the debug "
+        "package of the same version (mono-runtime-dbg), or give --debug-dir. No restart is "
+        "needed.",
+        host->process->pid);
     return NULL;
 }
 
@@ -85,7 +88,8 @@ static void *open_walker(Runtimes *runtimes, GError **error)
 static bool is_allocator_code(const void *data, uint64_t pc)
 {
     const Mapping *mapping = memory_map_find(((const Sgen *)data)->mono->host->process->map, pc);
-    return mapping && mapping->inode && !g_str_has_suffix(mapping->path, ".dll.so") && !g_str_has_suffix(mapping->path, ".exe.so");
+    return mapping && mapping->inode && !g_str_has_suffix(mapping->path, ".dll.so") &&
+           !g_str_has_suffix(mapping->path, ".exe.so");
 }
 
 static Shape read_shape(const Sgen *sgen, Reader *reader, uint64_t vtable)
@@ -117,7 +121,8 @@ static uint64_t object_size(Sgen *sgen, Reader *reader, uint64_t object, uint64_
         return 0;
     uint64_t size = shape->size;
     if (shape->is_string)
-        size = STRING_CHARACTERS + sizeof(uint16_t) * ((uint64_t)reader_int(reader, object + STRING_LENGTH) + 1);
+        size = STRING_CHARACTERS +
+               sizeof(uint16_t) * ((uint64_t)reader_int(reader, object + STRING_LENGTH) + 1);
     if (shape->rank)
         size = ARRAY_ELEMENTS + size * reader_int(reader, object + ARRAY_LENGTH);
     if (shape->rank && reader_word(reader, object + ARRAY_BOUNDS))
@@ -126,7 +131,8 @@ static uint64_t object_size(Sgen *sgen, Reader *reader, uint64_t object, uint64_
 }
 
 /* Objects lie end to end, with zeros or fillers where there are none. */
-static WalkResult walk_young(Sgen *sgen, Reader *reader, Range range, HeapVisitor visitor, Walk *walk)
+static WalkResult walk_young(Sgen *sgen, Reader *reader, Range range, HeapVisitor visitor,
+                             Walk *walk)
 {
     uint64_t filler = reader_word(reader, sgen->filler);
     for (uint64_t object = range.start, size; object < range.end; object += size) {
@@ -146,11 +152,15 @@ static WalkResult walk_young(Sgen *sgen, Reader *reader, Range range, HeapVisito
 /* The parts that no thread has been given yet are not cleared. They are listed by address. */
 static WalkResult walk_nursery(Sgen *sgen, Reader *reader, HeapVisitor visitor, Walk *walk)
 {
-    uint64_t start = reader_word(reader, sgen->nursery_start), end = reader_word(reader, sgen->nursery_end);
+    uint64_t start = reader_word(reader, sgen->nursery_start),
+             end = reader_word(reader, sgen->nursery_end);
     uint64_t fragment = reader_word(reader, sgen->fragments);
-    for (int count = 0; fragment; count++, fragment = reader_word(reader, fragment + FRAGMENT_NEXT)) {
-        Range unused = {reader_word(reader, fragment + FRAGMENT_UNUSED), reader_word(reader, fragment + FRAGMENT_END)};
-        if (count == MOST_FRAGMENTS || unused.start < start || unused.end < unused.start || unused.end > end)
+    for (int count = 0; fragment;
+         count++, fragment = reader_word(reader, fragment + FRAGMENT_NEXT)) {
+        Range unused = {reader_word(reader, fragment + FRAGMENT_UNUSED),
+                        reader_word(reader, fragment + FRAGMENT_END)};
+        if (count == MOST_FRAGMENTS || unused.start < start || unused.end < unused.start ||
+            unused.end > end)
             return walk_fail(walk, "a fragment of the nursery", fragment);
         if (walk_young(sgen, reader, (Range){start, unused.start}, visitor, walk) != WALK_DONE)
             return WALK_FAILED;
@@ -160,8 +170,10 @@ static WalkResult walk_nursery(Sgen *sgen, Reader *reader, HeapVisitor visitor, 
     return walk_young(sgen, reader, (Range){start, end}, visitor, walk);
 }
 
-/* A free slot points to the next in its block. Blocks are swept lazily, and until then marks tell. */
-static WalkResult walk_block(Sgen *sgen, Reader *reader, uint64_t block, HeapVisitor visitor, Walk *walk)
+/* A free slot points to the next in its block. Blocks are swept lazily, and until then marks tell.
+ */
+static WalkResult walk_block(Sgen *sgen, Reader *reader, uint64_t block, HeapVisitor visitor,
+                             Walk *walk)
 {
     const uint8_t *view = reader_view(reader, block, BLOCK_SIZE);
     uint16_t size = view ? (uint16_t)word_in(view, BLOCK_SLOT_SIZE) : 0;
@@ -172,7 +184,8 @@ static WalkResult walk_block(Sgen *sgen, Reader *reader, uint64_t block, HeapVis
         return WALK_BUSY;
     for (size_t offset = BLOCK_FIRST_SLOT; offset + size <= BLOCK_SIZE; offset += size) {
         uint64_t vtable = word_in(view, offset), bit = offset / OBJECT_ALIGNMENT;
-        bool is_dead = state == BLOCK_NEEDS_SWEEPING && !(view[BLOCK_MARKS + bit / 8] >> bit % 8 & 1);
+        bool is_dead =
+            state == BLOCK_NEEDS_SWEEPING && !(view[BLOCK_MARKS + bit / 8] >> bit % 8 & 1);
         if (is_dead || !vtable || vtable - block < BLOCK_SIZE)
             walk->slack.fragmented += size;
         else if (shape_of(sgen, reader, vtable))
@@ -186,12 +199,15 @@ static WalkResult walk_block(Sgen *sgen, Reader *reader, uint64_t block, HeapVis
 static WalkResult walk_blocks(Sgen *sgen, Reader *reader, HeapVisitor visitor, Walk *walk)
 {
     uint32_t count = reader_int(reader, sgen->blocks + LIST_LENGTH);
-    WalkResult result = count > MOST_BLOCKS ? walk_fail(walk, "the list of blocks", sgen->blocks) : WALK_DONE;
+    WalkResult result =
+        count > MOST_BLOCKS ? walk_fail(walk, "the list of blocks", sgen->blocks) : WALK_DONE;
     for (uint64_t i = 0; result == WALK_DONE && i < count; i++) {
         uint64_t place = i + LIST_FIRST_BUCKET_SIZE;
         uint64_t bucket = g_bit_storage(place) - g_bit_storage(LIST_FIRST_BUCKET_SIZE);
         uint64_t entries = reader_word(reader, sgen->blocks + bucket * sizeof place);
-        uint64_t block = reader_word(reader, entries + (place - ((uint64_t)LIST_FIRST_BUCKET_SIZE << bucket)) * sizeof place);
+        uint64_t block =
+            reader_word(reader, entries + (place - ((uint64_t)LIST_FIRST_BUCKET_SIZE << bucket)) *
+                                              sizeof place);
         if (block)
             result = walk_block(sgen, reader, block & ~(uint64_t)LIST_TAGS, visitor, walk);
     }
@@ -206,7 +222,8 @@ static WalkResult walk_large_objects(Sgen *sgen, Reader *reader, HeapVisitor vis
         uint64_t vtable = view ? word_in(view, LARGE_OBJECT) : 0;
         if (count == MOST_LARGE_OBJECTS || !vtable || !shape_of(sgen, reader, vtable))
             return walk_fail(walk, "the large object", entry);
-        visitor.visit(visitor.data, entry + LARGE_OBJECT, word_in(view, LARGE_SIZE) & ~UINT64_C(1), vtable);
+        visitor.visit(visitor.data, entry + LARGE_OBJECT, word_in(view, LARGE_SIZE) & ~UINT64_C(1),
+                      vtable);
         entry = word_in(view, LARGE_NEXT);
     }
     return WALK_DONE;
@@ -215,7 +232,8 @@ static WalkResult walk_large_objects(Sgen *sgen, Reader *reader, HeapVisitor vis
 static WalkResult walk_heap(void *data, Reader *reader, HeapVisitor visitor, Walk *walk)
 {
     Sgen *sgen = data;
-    if (reader_int(reader, sgen->is_stopped) || (int32_t)reader_int(reader, sgen->mono->generation) != -1)
+    if (reader_int(reader, sgen->is_stopped) ||
+        (int32_t)reader_int(reader, sgen->mono->generation) != -1)
         return WALK_BUSY;
     g_ptr_array_add(walk->notes, "Garbage that has not been collected yet is counted too.");
     WalkResult result = walk_nursery(sgen, reader, visitor, walk);

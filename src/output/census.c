@@ -23,9 +23,11 @@ static void print_totals(Page *page, int64_t in_use, const HeapSlack *slack)
     g_autofree char *used = bytes_text(in_use);
     g_autofree char *unused = bytes_text(slack->free);
     g_autofree char *fragmented = bytes_text(slack->fragmented);
-    g_autofree char *text = g_strdup_printf(
-        "In use: %s. Free: %s, of which %s lies between objects: %.0f%% of the heap is fragmentation.",
-        used, unused, fragmented, 100 * (double)slack->fragmented / (double)MAX(in_use + slack->free, 1));
+    g_autofree char *text =
+        g_strdup_printf("In use: %s. Free: %s, of which %s lies between objects: %.0f%% of the "
+                        "heap is fragmentation.",
+                        used, unused, fragmented,
+                        100 * (double)slack->fragmented / (double)MAX(in_use + slack->free, 1));
     page_end_line(page);
     page_paragraph(page, INK_PLAIN, 0, text);
 }
@@ -47,10 +49,12 @@ void print_census(Page *page, const Report *report)
     }
     if (rest.samples) {
         unsigned left = summary->functions->len - MOST_ROWS;
-        g_autofree char *text = g_strdup_printf("and %u more type%s (-f json lists them all)", left, plural(left));
+        g_autofree char *text =
+            g_strdup_printf("and %u more type%s (-f json lists them all)", left, plural(left));
         print_row(page, INK_FAINT, text, rest, summary->all);
     }
-    print_totals(page, profile_span_weight(profile, &(Span){.count = profile->snapshots->len}), &profile->slack);
+    print_totals(page, profile_span_weight(profile, &(Span){.count = profile->snapshots->len}),
+                 &profile->slack);
 }
 
 json_t *census_json(const Report *report, json_t *notes)
@@ -60,19 +64,20 @@ json_t *census_json(const Report *report, json_t *notes)
     json_t *types = json_array();
     for (unsigned i = 0; i < summary->functions->len; i++) {
         const FunctionCost *type = summary->functions->pdata[i];
-        json_array_append_new(types, json_pack("{s:s, s:I, s:I}", "type", type->function->name, "count",
-                                               (json_int_t)type->self.samples, "bytes", (json_int_t)type->self.ns));
+        json_array_append_new(types, json_pack("{s:s, s:I, s:I}", "type", type->function->name,
+                                               "count", (json_int_t)type->self.samples, "bytes",
+                                               (json_int_t)type->self.ns));
     }
     return json_pack("{s:i, s:i, s:s?, s:I, s:I, s:I, s:I, s:I, s:I, s:o, s:o}", //
-                     "version", JSON_VERSION, //
-                     "pid", profile->pid, //
-                     "program", profile->program, //
-                     "pause_ns", (json_int_t)profile->duration_ns, //
-                     "objects", (json_int_t)summary->all.samples, //
-                     "in_use_bytes", (json_int_t)summary->all.ns, //
-                     "free_bytes", (json_int_t)profile->slack.free, //
-                     "cached_bytes", (json_int_t)profile->slack.cached, //
-                     "fragmented_bytes", (json_int_t)profile->slack.fragmented, //
-                     "types", types, //
+                     "version", JSON_VERSION,                                    //
+                     "pid", profile->pid,                                        //
+                     "program", profile->program,                                //
+                     "pause_ns", (json_int_t)profile->duration_ns,               //
+                     "objects", (json_int_t)summary->all.samples,                //
+                     "in_use_bytes", (json_int_t)summary->all.ns,                //
+                     "free_bytes", (json_int_t)profile->slack.free,              //
+                     "cached_bytes", (json_int_t)profile->slack.cached,          //
+                     "fragmented_bytes", (json_int_t)profile->slack.fragmented,  //
+                     "types", types,                                             //
                      "notes", notes);
 }

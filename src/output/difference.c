@@ -48,11 +48,13 @@ static void print_side(Page *page, const char *side, const Report *report)
     page_end_line(page);
 }
 
-static void print_figure(Page *page, Ink ink, const Difference *difference, double value, bool with_sign)
+static void print_figure(Page *page, Ink ink, const Difference *difference, double value,
+                         bool with_sign)
 {
-    g_autofree char *text = difference->is_absolute && is_in_bytes(difference)
-                                ? bytes_text((int64_t)value)
-                                : g_strdup_printf("%.*f", !difference->is_absolute, value * scale_of(difference));
+    g_autofree char *text =
+        difference->is_absolute && is_in_bytes(difference)
+            ? bytes_text((int64_t)value)
+            : g_strdup_printf("%.*f", !difference->is_absolute, value * scale_of(difference));
     g_autofree char *signed_text = g_strconcat(with_sign && text[0] != '-' ? "+" : "", text, NULL);
     page_print(page, ink, "%11s", signed_text);
 }
@@ -92,7 +94,8 @@ static unsigned print_changes(Page *page, const Difference *difference, const ch
             page_end_line(page);
             page_paragraph(page, INK_HEADING, 0, title);
             page_print(page, INK_FAINT, "     Before      After     Change%s",
-                       is_census(difference) ? "    Objects  Type" : "     Margin    Of self  Function");
+                       is_census(difference) ? "    Objects  Type"
+                                             : "     Margin    Of self  Function");
             page_end_line(page);
         }
         if (count++ < most)
@@ -108,12 +111,14 @@ static unsigned print_changes(Page *page, const Difference *difference, const ch
 static const char *legend_of(const Difference *difference)
 {
     if (is_in_bytes(difference))
-        return difference->is_absolute
-                   ? "Both are whole runs, so these are bytes allocated by each function and all that it calls."
-                   : "These are percentages of the bytes allocated, by each function and all that it calls.";
-    return difference->is_absolute
-               ? "Both are whole runs, so these are milliseconds in each function and all that it calls."
-               : "These are percentages of the time in each function and all that it calls. Threads add up.";
+        return difference->is_absolute ? "Both are whole runs, so these are bytes allocated by "
+                                         "each function and all that it calls."
+                                       : "These are percentages of the bytes allocated, by each "
+                                         "function and all that it calls.";
+    return difference->is_absolute ? "Both are whole runs, so these are milliseconds in each "
+                                     "function and all that it calls."
+                                   : "These are percentages of the time in each function and all "
+                                     "that it calls. Threads add up.";
 }
 
 void write_text_difference(const Difference *difference, Style style, FILE *file)
@@ -128,8 +133,11 @@ void write_text_difference(const Difference *difference, Style style, FILE *file
     if (print_changes(&page, difference, "Grew", 1) + shrunk > 0)
         return;
     page_end_line(&page);
-    page_paragraph(&page, INK_HEADING, 0,
-                   is_census(difference) ? "Nothing changed." : "Nothing changed by more than sampling error. Longer recordings can show less.");
+    page_paragraph(
+        &page, INK_HEADING, 0,
+        is_census(difference)
+            ? "Nothing changed."
+            : "Nothing changed by more than sampling error. Longer recordings can show less.");
 }
 
 static json_t *census_changes_json(const Difference *difference)
@@ -137,12 +145,13 @@ static json_t *census_changes_json(const Difference *difference)
     json_t *types = json_array();
     for (unsigned i = 0; i < difference->changes->len; i++) {
         const Change *change = &g_array_index(difference->changes, Change, i);
-        json_array_append_new(types, json_pack("{s:s, s:I, s:I, s:I, s:I}", //
-                                               "type", change->name, //
-                                               "before", (json_int_t)change->before, //
-                                               "after", (json_int_t)change->after, //
-                                               "change", (json_int_t)(change->after - change->before), //
-                                               "count_change", (json_int_t)change->count_change));
+        json_array_append_new(types,
+                              json_pack("{s:s, s:I, s:I, s:I, s:I}",                            //
+                                        "type", change->name,                                   //
+                                        "before", (json_int_t)change->before,                   //
+                                        "after", (json_int_t)change->after,                     //
+                                        "change", (json_int_t)(change->after - change->before), //
+                                        "count_change", (json_int_t)change->count_change));
     }
     return types;
 }
@@ -170,6 +179,8 @@ void write_json_difference(const Difference *difference, Style style G_GNUC_UNUS
         difference->is_absolute ? weight_units.names[difference->after->profile->unit] : "share";
     json_write_after(file, "",
                      json_pack("{s:i, s:s, s:o}", "version", JSON_VERSION, "unit", unit,
-                               is_census(difference) ? "types" : "functions", is_census(difference) ? census_changes_json(difference) : changes_json(difference)));
+                               is_census(difference) ? "types" : "functions",
+                               is_census(difference) ? census_changes_json(difference)
+                                                     : changes_json(difference)));
     fputc('\n', file);
 }

@@ -1,4 +1,5 @@
-/* One line for each distinct stack, "outer;inner SAMPLES" or BYTES, as flame graph tools read it. */
+/* One line for each distinct stack, "outer;inner SAMPLES" or BYTES, as flame graph tools read it.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -33,7 +34,9 @@ static void write_folded(const Report *report, Style style G_GNUC_UNUSED, FILE *
     for (unsigned i = 0; i < report->tallies->len; i++) {
         const Tally *tally = &g_array_index(report->tallies, Tally, i);
         char *line = fold(tally->sample);
-        size_t samples = GPOINTER_TO_SIZE(g_tree_lookup(lines, line)) + (report->profile->unit == UNIT_BYTES ? (size_t)tally->amount.ns : tally->amount.samples);
+        size_t samples = GPOINTER_TO_SIZE(g_tree_lookup(lines, line)) +
+                         (report->profile->unit == UNIT_BYTES ? (size_t)tally->amount.ns
+                                                              : tally->amount.samples);
         g_tree_replace(lines, line, GSIZE_TO_POINTER(samples));
     }
     g_tree_foreach(lines, write_line, file);

@@ -168,7 +168,8 @@ static void add_call_counts(json_t *notes, const Profile *profile)
         const CallCost *cost = &g_array_index(costs, CallCost, i);
         g_autofree char *count = call_count_text(cost);
         g_autofree char *time = call_time_text(cost);
-        json_array_append_new(notes, json_sprintf("Calls of %s: %s. Time per call: %s", cost->entry->function->name, count, time));
+        json_array_append_new(notes, json_sprintf("Calls of %s: %s. Time per call: %s",
+                                                  cost->entry->function->name, count, time));
     }
 }
 
@@ -203,11 +204,11 @@ static json_t *data_json(const Report *report)
     g_autofree char *headline = report_headline(report);
     return json_pack("{s:s?, s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
                      "program", profile->program, "headline", headline, "unit",
-                     weight_units.names[profile->unit], "hasThreads",
-                     profile_has_moments(profile), "findings", findings_json(report), "notes",
-                     notes, "functions", data.functions.list, "frames", data.frames.list, "nodes",
-                     data.nodes.list, "samples", data.samples.list, "threads", threads, "times",
-                     times, "weights", weights, "marks", marks);
+                     weight_units.names[profile->unit], "hasThreads", profile_has_moments(profile),
+                     "findings", findings_json(report), "notes", notes, "functions",
+                     data.functions.list, "frames", data.frames.list, "nodes", data.nodes.list,
+                     "samples", data.samples.list, "threads", threads, "times", times, "weights",
+                     weights, "marks", marks);
 }
 
 /* Only "<" can end a script element, and in JSON it can only be inside a string. */

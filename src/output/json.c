@@ -134,15 +134,15 @@ static const char *total_key(const Report *report)
 static json_t *cost_json(const Report *report, const FunctionCost *cost, const CallCost *calls)
 {
     double each_ns = calls ? call_cost_each_ns(calls) : 0;
-    return json_pack("{s:s, s:s?, s:I, s:I, s:I, s:I, s:I, s:o?, s:o*, s:o*}",  //
-                     "function", cost->function->name,             //
-                     "module", cost->function->module,             //
-                     "self", (json_int_t)cost->self.samples,       //
-                     "total", (json_int_t)cost->total.samples,     //
-                     "running", (json_int_t)cost->running.samples, //
-                     self_key(report), (json_int_t)cost->self.ns,         //
-                     total_key(report), (json_int_t)cost->total.ns,       //
-                     "calls", calls ? json_integer((json_int_t)calls->count) : NULL, //
+    return json_pack("{s:s, s:s?, s:I, s:I, s:I, s:I, s:I, s:o?, s:o*, s:o*}",        //
+                     "function", cost->function->name,                                //
+                     "module", cost->function->module,                                //
+                     "self", (json_int_t)cost->self.samples,                          //
+                     "total", (json_int_t)cost->total.samples,                        //
+                     "running", (json_int_t)cost->running.samples,                    //
+                     self_key(report), (json_int_t)cost->self.ns,                     //
+                     total_key(report), (json_int_t)cost->total.ns,                   //
+                     "calls", calls ? json_integer((json_int_t)calls->count) : NULL,  //
                      "calls_partial", calls ? json_boolean(calls->is_partial) : NULL, //
                      "ns_per_call", each_ns > 0 ? json_real(each_ns) : NULL);
 }
@@ -153,7 +153,8 @@ static json_t *functions_json(const Report *report, const Summary *summary)
     json_t *functions = json_array();
     for (unsigned i = 0; i < summary->functions->len; i++) {
         const FunctionCost *cost = summary->functions->pdata[i];
-        json_array_append_new(functions, cost_json(report, cost, call_cost_of(counted, cost->function)));
+        json_array_append_new(functions,
+                              cost_json(report, cost, call_cost_of(counted, cost->function)));
     }
     for (unsigned i = 0; i < counted->len; i++) {
         const CallCost *calls = &g_array_index(counted, CallCost, i);
@@ -171,12 +172,12 @@ static json_t *summary_json(const Report *report)
     for (unsigned i = 0; i < report->idle->len; i++)
         json_array_append_new(idle, json_integer(((const Thread *)report->idle->pdata[i])->tid));
     PauseTimes pauses = report_pause_times(report);
-    return json_pack("{s:i, s:I, s:I, s:I, s:b, s:I, s:I, s:I, s:o, s:o}",         //
+    return json_pack("{s:i, s:I, s:I, s:I, s:b, s:I, s:I, s:I, s:o, s:o}",    //
                      "snapshots", report->profile->snapshots->len,            //
                      "samples", (json_int_t)summary->all.samples,             //
                      "running", (json_int_t)summary->running.samples,         //
-                     total_key(report), (json_int_t)summary->all.ns, //
-"estimated", profile_is_estimated(report->profile), //
+                     total_key(report), (json_int_t)summary->all.ns,          //
+                     "estimated", profile_is_estimated(report->profile),      //
                      "duration_ns", (json_int_t)report->profile->duration_ns, //
                      "median_pause_ns", (json_int_t)pauses.median_ns,         //
                      "longest_pause_ns", (json_int_t)pauses.longest_ns,       //
@@ -205,7 +206,7 @@ static json_t *view_json(const Report *report, const View *view)
                                               "self", (json_int_t)row->self.samples,       //
                                               "total", (json_int_t)row->total.samples,     //
                                               "running", (json_int_t)row->running.samples, //
-                                              self_key(report), (json_int_t)row->self.ns,         //
+                                              self_key(report), (json_int_t)row->self.ns,  //
                                               total_key(report), (json_int_t)row->total.ns));
     }
     return rows;

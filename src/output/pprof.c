@@ -153,9 +153,17 @@ static void put_sample_type(Encoder *encoder, const char *name, const char *unit
 static void put_sample_types(Encoder *encoder, const Profile *profile)
 {
     bool is_census = profile->origin == ORIGIN_CENSUS, in_bytes = profile->unit == UNIT_BYTES;
-    put_sample_type(encoder, is_census ? "inuse_objects" : in_bytes ? "alloc_objects" : "samples", "count");
+    put_sample_type(encoder,
+                    is_census  ? "inuse_objects"
+                    : in_bytes ? "alloc_objects"
+                               : "samples",
+                    "count");
     if (profile->unit != UNIT_SAMPLES)
-        put_sample_type(encoder, is_census ? "inuse_space" : in_bytes ? "alloc_space" : "wall", weight_units.names[profile->unit]);
+        put_sample_type(encoder,
+                        is_census  ? "inuse_space"
+                        : in_bytes ? "alloc_space"
+                                   : "wall",
+                        weight_units.names[profile->unit]);
 }
 
 static void write_pprof(const Report *report, Style style G_GNUC_UNUSED, FILE *file)

@@ -65,8 +65,10 @@ static void print_calls(Page *page, const CallCost *calls)
 {
     g_autofree char *count = calls ? call_count_text(calls) : g_strdup("");
     g_autofree char *time = calls ? call_time_text(calls) : g_strdup("");
-    page_print(page, INK_HEADING, "%*s%s", MAX(CALLS_WIDTH - (int)display_width(count), 1), "", count);
-    page_print(page, INK_PLAIN, "%*s%s", MAX(PER_CALL_WIDTH - (int)display_width(time), 1), "", time);
+    page_print(page, INK_HEADING, "%*s%s", MAX(CALLS_WIDTH - (int)display_width(count), 1), "",
+               count);
+    page_print(page, INK_PLAIN, "%*s%s", MAX(PER_CALL_WIDTH - (int)display_width(time), 1), "",
+               time);
 }
 
 static char *origin_of(const FunctionCost *cost)
@@ -114,8 +116,11 @@ static void print_label(const Table *table, const ViewRow *row)
 static void print_cost(const Table *table, const FunctionCost *cost)
 {
     g_autofree char *origin = origin_of(cost);
-    ViewRow row = {.label = (char *)cost->function->name, .place = origin, .total = cost->total,
-                   .self = cost->self, .running = cost->running};
+    ViewRow row = {.label = (char *)cost->function->name,
+                   .place = origin,
+                   .total = cost->total,
+                   .self = cost->self,
+                   .running = cost->running};
     print_figures(table, &row);
     if (table->calls)
         print_calls(table->page, call_cost_of(table->calls, cost->function));
@@ -126,10 +131,12 @@ static void print_headings(const Table *table, const char *subject)
 {
     Page *page = table->page;
     if (table->in_bytes)
-        page_print(page, INK_FAINT, "%10s%5s%13s%10s%5s%13s", "Total", "%", "Count", "Self", "%", "Count");
+        page_print(page, INK_FAINT, "%10s%5s%13s%10s%5s%13s", "Total", "%", "Count", "Self", "%",
+                   "Count");
     else
-        page_print(page, INK_FAINT, "%11s%8s%10s%7s%s", table->in_samples ? "Total" : "Total(ms)", "Total%",
-               table->in_samples ? "Self" : "Self(ms)", "Self%", table->running_only ? "" : "  Running%");
+        page_print(page, INK_FAINT, "%11s%8s%10s%7s%s", table->in_samples ? "Total" : "Total(ms)",
+                   "Total%", table->in_samples ? "Self" : "Self(ms)", "Self%",
+                   table->running_only ? "" : "  Running%");
     if (table->calls)
         page_print(page, INK_FAINT, "%*s%*s", CALLS_WIDTH, "Calls", PER_CALL_WIDTH, "Per call");
     page_print(page, INK_FAINT, "  %s", subject);
@@ -165,7 +172,8 @@ static unsigned print_other_counted(const Table *table, GPtrArray *printed)
         const FunctionCost *cost = summary_find(table->summary, entry->function);
         if (cost && g_ptr_array_find(printed, cost, NULL))
             continue;
-        print_cost(table, cost ? cost : &(FunctionCost){.function = entry->function, .example = entry});
+        print_cost(table,
+                   cost ? cost : &(FunctionCost){.function = entry->function, .example = entry});
         seen += cost != NULL;
     }
     return seen;
@@ -231,7 +239,8 @@ static void print_title(Page *page, const Report *report, const Summary *summary
         page_print(page, INK_PLAIN, "%s", profile_is_estimated(profile) ? ", estimated" : "");
     } else {
         page_print(page, INK_HEADING, "Call summary");
-        page_print(page, INK_PLAIN, ": %" PRIu64 " sample%s", summary->all.samples, plural(summary->all.samples));
+        page_print(page, INK_PLAIN, ": %" PRIu64 " sample%s", summary->all.samples,
+                   plural(summary->all.samples));
     }
     if (profile_has_moments(profile) && summary->all.samples > 0)
         print_states(page, report, summary);

@@ -18,7 +18,8 @@ void census_add_type(Profile *profile, const char *name, int64_t count, int64_t 
         .program = profile->program ? profile->program : "?",
         .stack = profile_stack(profile, profile_add_label(profile, name, NULL), NULL),
     };
-    profile_add_snapshot(profile, (Snapshot){.time_ns = profile->duration_ns, .weight_ns = bytes, .count = count});
+    profile_add_snapshot(
+        profile, (Snapshot){.time_ns = profile->duration_ns, .weight_ns = bytes, .count = count});
     profile_add_sample(profile, profile->threads->pdata[0], profile_sample(profile, sample));
 }
 
@@ -31,7 +32,8 @@ static void read_totals(Profile *profile, const json_t *document)
 {
     if (profile->snapshots->len == 0) {
         profile->pid = (pid_t)amount_at(document, "pid");
-        profile->program = profile_string(profile, json_string_value(json_object_get(document, "program")));
+        profile->program =
+            profile_string(profile, json_string_value(json_object_get(document, "program")));
     } else {
         profile->part_count++;
     }
@@ -58,9 +60,10 @@ static char *read_document(Profile *profile, const json_t *document)
         const char *name;
         json_int_t count, bytes;
         if (json_unpack(json_array_get(types, i), "{s:s, s:I, s:I}", "type", &name, "count", &count,
-                        "bytes", &bytes) != 0 || count < 1 || bytes < 0 ||
-            (total += (double)count + (double)bytes) > LARGEST_HEAP)
-            return g_strdup_printf("is damaged at type %zu\nEach needs a type, a count and bytes.", i + 1);
+                        "bytes", &bytes) != 0 ||
+            count < 1 || bytes < 0 || (total += (double)count + (double)bytes) > LARGEST_HEAP)
+            return g_strdup_printf("is damaged at type %zu\nEach needs a type, a count and bytes.",
+                                   i + 1);
         census_add_type(profile, name, count, bytes);
     }
     return NULL;

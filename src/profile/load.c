@@ -67,13 +67,16 @@ static char *take_line(Loader *loader, char *line, size_t size)
                         "convert UTF-16 with iconv, and perf.data with stackcollapse-perf.pl.");
     if (strspn(line, " \t\r") == size)
         return NULL;
-    char *fault = loader->replay || loader->folded || loader->document ? NULL : choose_reader(loader, line);
+    char *fault =
+        loader->replay || loader->folded || loader->document ? NULL : choose_reader(loader, line);
     if (fault)
         return fault;
     if (loader->replay)
         return replay_line(loader->replay, line, size);
     if (loader->document)
-        return g_string_append(loader->document, line)->len > LARGEST_DOCUMENT ? g_strdup(REPLAY_OTHER_JSON) : NULL;
+        return g_string_append(loader->document, line)->len > LARGEST_DOCUMENT
+                   ? g_strdup(REPLAY_OTHER_JSON)
+                   : NULL;
     for (char *part; !fault && (part = strsep(&line, "\r"));)
         fault = folded_reader_line(loader->folded, part, loader->line_number);
     return fault;

@@ -193,7 +193,8 @@ void profile_keep_window(Profile *profile, int64_t from_ns, int64_t to_ns)
     profile->target_ended = false;
     profile->young_collections = profile->old_collections = 0;
     if (profile->call_counts->len > 0)
-        profile_add_note(profile, "Calls were counted over the whole run, so a part of it has no counts.");
+        profile_add_note(profile,
+                         "Calls were counted over the whole run, so a part of it has no counts.");
     g_array_set_size(profile->call_counts, 0);
     profile->duration_ns = MAX(MIN(to_ns, profile->duration_ns) - from_ns, 0);
 }

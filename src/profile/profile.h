@@ -172,7 +172,7 @@ typedef struct {
     uint64_t young_collections,
         old_collections; /* exact, between the first snapshot and the last; or 0 */
     bool target_ended;   /* before sampling would have */
-    HeapSlack slack; /* of a census */
+    HeapSlack slack;     /* of a census */
     GArray *call_counts; /* CallCount */
     GArray *snapshots;   /* Snapshot, in time order */
     GPtrArray *threads;  /* Thread, in order of appearance */

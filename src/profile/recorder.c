@@ -277,7 +277,9 @@ void recorder_add_snapshot(Recorder *recorder, const Snapshot *snapshot)
     g_string_append_printf(
         recorder->pending, "[%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%d%s]\n",
         snapshot->time_ns - recorder->last_time_ns, snapshot->pause_ns, snapshot->weight_ns,
-        snapshot->count, (snapshot->torn ? RECORDING_TORN : 0) | (snapshot->estimated ? RECORDING_ESTIMATED : 0), recorder->changes->str);
+        snapshot->count,
+        (snapshot->torn ? RECORDING_TORN : 0) | (snapshot->estimated ? RECORDING_ESTIMATED : 0),
+        recorder->changes->str);
     g_string_truncate(recorder->changes, 0);
     recorder->last_time_ns = snapshot->time_ns;
     recorder->snapshot_count++;
@@ -318,12 +320,14 @@ static void write_counts(Recorder *recorder)
     const Profile *profile = recorder->profile;
     for (unsigned i = 0; i < profile->call_counts->len; i++) {
         const CallCount *calls = &g_array_index(profile->call_counts, CallCount, i);
-        put(recorder, json_pack("[s, i, I, b, b]", "calls", write_location(recorder, calls->entry),
-                                (json_int_t)calls->count, calls->is_partial, calls->may_be_inlined));
+        put(recorder,
+            json_pack("[s, i, I, b, b]", "calls", write_location(recorder, calls->entry),
+                      (json_int_t)calls->count, calls->is_partial, calls->may_be_inlined));
     }
     if (profile->origin == ORIGIN_CENSUS)
-        put(recorder, json_pack("[s, I, I, I]", "slack", (json_int_t)profile->slack.free,
-                                (json_int_t)profile->slack.cached, (json_int_t)profile->slack.fragmented));
+        put(recorder,
+            json_pack("[s, I, I, I]", "slack", (json_int_t)profile->slack.free,
+                      (json_int_t)profile->slack.cached, (json_int_t)profile->slack.fragmented));
 }
 
 bool recorder_finish(Recorder *recorder)

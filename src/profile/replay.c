@@ -141,7 +141,8 @@ static bool read_snapshot(Replay *replay, json_t *record)
                                                      .pause_ns = pause,
                                                      .weight_ns = weight,
                                                      .count = count,
-                                                     .torn = flags & RECORDING_TORN, .estimated = flags & RECORDING_ESTIMATED});
+                                                     .torn = flags & RECORDING_TORN,
+                                                     .estimated = flags & RECORDING_ESTIMATED});
     return true;
 }
 
@@ -189,7 +190,8 @@ static bool read_calls(Replay *replay, json_t *record)
 {
     const void *entry;
     json_int_t count = json_integer_value(json_array_get(record, 2));
-    if (!replay_look_up(replay->locations, json_array_get(record, 1), &entry) || !entry || !is_amount(count))
+    if (!replay_look_up(replay->locations, json_array_get(record, 1), &entry) || !entry ||
+        !is_amount(count))
         return false;
     CallCount calls = {entry, (uint64_t)count, json_is_true(json_array_get(record, 3)),
                        json_is_true(json_array_get(record, 4))};

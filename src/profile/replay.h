@@ -4,7 +4,8 @@
 #include "profile/profile.h"
 
 /* Words to follow a file's name. */
-#define REPLAY_OTHER_JSON "is JSON, but not a recording\nMake one with `stackshot record`, or with -o FILE.shot."
+#define REPLAY_OTHER_JSON                                                                          \
+    "is JSON, but not a recording\nMake one with `stackshot record`, or with -o FILE.shot."
 
 typedef struct Replay Replay;
 

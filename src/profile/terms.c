@@ -51,8 +51,7 @@ const char *stack_end_reason(StackEnd end)
         [STACK_COMPLETE] = NULL,
         [STACK_NO_UNWIND_INFO] = "this code has no unwind information",
         [STACK_NEEDS_REGISTER] = "going on needs a register that only waking the thread would give",
-        [STACK_OUTSIDE_COPY] =
-"the rest is outside the part of the stack that was copied",
+        [STACK_OUTSIDE_COPY] = "the rest is outside the part of the stack that was copied",
         [STACK_TOO_DEEP] = "it is deeper than the limit of 16384 frames",
         [STACK_CORRUPT] = "the next frame is not valid, so the stack may be corrupt",
         [STACK_NOT_STOPPED] = "the thread stayed in the kernel and did not stop in time",

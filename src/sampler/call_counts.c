@@ -41,7 +41,8 @@ static void image_free(void *image)
     g_free(image);
 }
 
-CallCounts *call_counts_new(Profile *profile, Target *target, Stacks *stacks, const GPtrArray *names)
+CallCounts *call_counts_new(Profile *profile, Target *target, Stacks *stacks,
+                            const GPtrArray *names)
 {
     CallCounts *counts = g_new(CallCounts, 1);
     *counts = (CallCounts){
@@ -76,23 +77,30 @@ static bool check_entries(const char *name, const GArray *entries, unsigned room
     for (unsigned i = 0; i < entries->len; i++) {
         if (g_array_index(entries, FunctionEntry, i).is_indirect) {
             g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                        "%s cannot be counted: it stands for code that is picked for the processor, and that "
-                        "other functions share\nCount a function that calls it.", name);
+                        "%s cannot be counted: it stands for code that is picked for the "
+                        "processor, and that "
+                        "other functions share\nCount a function that calls it.",
+                        name);
             return false;
         }
     }
     if (entries->len > room)
         g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                    "%s matches %u pieces of code, and the processor can count %u more\nGive its whole name "
-                    "as a report shows it, or NAME@MODULE, or count fewer functions at a time.", name, entries->len, room);
+                    "%s matches %u pieces of code, and the processor can count %u more\nGive its "
+                    "whole name "
+                    "as a report shows it, or NAME@MODULE, or count fewer functions at a time.",
+                    name, entries->len, room);
     return entries->len <= room;
 }
 
-static bool count_in(CallCounts *counts, const Process *process, const GArray *entries, GError **error)
+static bool count_in(CallCounts *counts, const Process *process, const GArray *entries,
+                     GError **error)
 {
     for (unsigned i = 0; i < entries->len; i++) {
-        Site site = {.frame = g_array_index(entries, FunctionEntry, i).frame, .is_late = counts->is_late};
-        if (!counter_open(&site.counter, process->pid, site.frame.pc, counts->target->with_descendants, error))
+        Site site = {.frame = g_array_index(entries, FunctionEntry, i).frame,
+                     .is_late = counts->is_late};
+        if (!counter_open(&site.counter, process->pid, site.frame.pc,
+                          counts->target->with_descendants, error))
             return false;
         g_array_append_val(counts->sites, site);
     }
@@ -108,18 +116,22 @@ static bool is_of_image(const Process *process, const char *identity)
 static void drop_known(GArray *entries, const Image *image)
 {
     for (unsigned i = entries->len; i > 0; i--)
-        if (g_hash_table_contains(image->addresses, GSIZE_TO_POINTER(g_array_index(entries, FunctionEntry, i - 1).frame.pc)))
+        if (g_hash_table_contains(
+                image->addresses,
+                GSIZE_TO_POINTER(g_array_index(entries, FunctionEntry, i - 1).frame.pc)))
             g_array_remove_index(entries, i - 1);
 }
 
 static bool maps_entries(CallCounts *counts, Process *process, const GArray *entries)
 {
     const RawFrame *frame = &g_array_index(entries, FunctionEntry, 0).frame;
-    return address_space_place(stacks_code_of(counts->stacks, process)->space, frame->pc).module == frame->module;
+    return address_space_place(stacks_code_of(counts->stacks, process)->space, frame->pc).module ==
+           frame->module;
 }
 
 /* Forks that there are by now cannot inherit it, so each gets its own. */
-static bool count_name(CallCounts *counts, Process *process, const char *identity, const char *name, GError **error)
+static bool count_name(CallCounts *counts, Process *process, const char *identity, const char *name,
+                       GError **error)
 {
     Image *image = g_hash_table_lookup(counts->images, identity);
     g_autoptr(GArray) entries = entries_find(stacks_code_of(counts->stacks, process), name);
@@ -128,13 +140,16 @@ static bool count_name(CallCounts *counts, Process *process, const char *identit
     drop_known(entries, image);
     if (entries->len == 0)
         return true;
-    if (!check_entries(name, entries, MOST_BREAKPOINTS - g_hash_table_size(image->addresses), error))
+    if (!check_entries(name, entries, MOST_BREAKPOINTS - g_hash_table_size(image->addresses),
+                       error))
         return false;
     for (unsigned i = 0; i < entries->len; i++)
-        g_hash_table_add(image->addresses, GSIZE_TO_POINTER(g_array_index(entries, FunctionEntry, i).frame.pc));
+        g_hash_table_add(image->addresses,
+                         GSIZE_TO_POINTER(g_array_index(entries, FunctionEntry, i).frame.pc));
     const GPtrArray *processes = counts->target->processes;
     for (unsigned i = 0; i < processes->len; i++)
-        if (is_of_image(processes->pdata[i], identity) && maps_entries(counts, processes->pdata[i], entries) &&
+        if (is_of_image(processes->pdata[i], identity) &&
+            maps_entries(counts, processes->pdata[i], entries) &&
             !count_in(counts, processes->pdata[i], entries, error))
             return false;
     return true;
@@ -144,7 +159,8 @@ static bool may_compile(CallCounts *counts, Process *process)
 {
     const Runtimes *runtimes = stacks_code_of(counts->stacks, process)->runtimes;
     return runtimes_may_compile(runtimes) ||
-           (g_hash_table_size(counts->found) < counts->names->len && mono_is_present(runtimes_host(runtimes)));
+           (g_hash_table_size(counts->found) < counts->names->len &&
+            mono_is_present(runtimes_host(runtimes)));
 }
 
 static bool search_process(CallCounts *counts, Process *process, GError **error)
@@ -182,7 +198,8 @@ static bool search(CallCounts *counts, GError **error)
     return is_fine;
 }
 
-#define NOT_FOUND_REMEDY "Check the name in a report. One that is stripped, or inlined everywhere, cannot be counted."
+#define NOT_FOUND_REMEDY                                                                           \
+    "Check the name in a report. One that is stripped, or inlined everywhere, cannot be counted."
 
 bool call_counts_begin(CallCounts *counts, bool is_late, GError **error)
 {
@@ -190,12 +207,14 @@ bool call_counts_begin(CallCounts *counts, bool is_late, GError **error)
     if (!search(counts, error))
         return false;
     counts->is_late = true;
-    if (counts->profile->origin == ORIGIN_LAUNCHED || may_compile(counts, counts->target->processes->pdata[0]))
+    if (counts->profile->origin == ORIGIN_LAUNCHED ||
+        may_compile(counts, counts->target->processes->pdata[0]))
         return true;
     for (unsigned i = 0; i < counts->names->len; i++) {
         if (!g_hash_table_contains(counts->found, counts->names->pdata[i])) {
-            g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED, "process %d has no function %s\n" NOT_FOUND_REMEDY,
-                        counts->target->pid, (const char *)counts->names->pdata[i]);
+            g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                        "process %d has no function %s\n" NOT_FOUND_REMEDY, counts->target->pid,
+                        (const char *)counts->names->pdata[i]);
             return false;
         }
     }
@@ -209,7 +228,8 @@ void call_counts_update(CallCounts *counts)
     g_autoptr(GError) error = NULL;
     int64_t start = clock_now();
     if (!search(counts, &error))
-        profile_add_note(counts->profile, "Some calls were not counted: %.*s.", (int)strcspn(error->message, "\n"), error->message);
+        profile_add_note(counts->profile, "Some calls were not counted: %.*s.",
+                         (int)strcspn(error->message, "\n"), error->message);
     budget_charge(&counts->budget, start);
 }
 
@@ -217,9 +237,11 @@ static void note_cost(Profile *profile, uint64_t hits)
 {
     double each = (double)breakpoint_measure_hit_ns(), all = each * (double)hits;
     if (all > 0)
-        profile_add_note(profile, "Counting cost the process about %.1f µs a call: %.1f ms of processor time in "
-                         "%.2f s. The callers' times include that.", each / NS_PER_US, all / NS_PER_MS,
-                         (double)profile->duration_ns / NS_PER_SECOND);
+        profile_add_note(
+            profile,
+            "Counting cost the process about %.1f µs a call: %.1f ms of processor time in "
+            "%.2f s. The callers' times include that.",
+            each / NS_PER_US, all / NS_PER_MS, (double)profile->duration_ns / NS_PER_SECOND);
 }
 
 void call_counts_end(CallCounts *counts, Locations *locations)
@@ -233,17 +255,20 @@ void call_counts_end(CallCounts *counts, Locations *locations)
         g_array_append_val(profile->call_counts, calls);
         hits += calls.count;
         if (calls.is_partial)
-            profile_add_note(profile, "A count marked ≥ lacks the first calls: its code was loaded, compiled or "
-                                      "executed, or its threads were born, before it could be set up.");
+            profile_add_note(
+                profile, "A count marked ≥ lacks the first calls: its code was loaded, compiled or "
+                         "executed, or its threads were born, before it could be set up.");
     }
     note_cost(profile, hits);
     for (unsigned i = 0; i < counts->names->len; i++)
         if (!g_hash_table_contains(counts->found, counts->names->pdata[i]))
-            profile_add_note(profile, "No function %s was found to count. " NOT_FOUND_REMEDY, (const char *)counts->names->pdata[i]);
+            profile_add_note(profile, "No function %s was found to count. " NOT_FOUND_REMEDY,
+                             (const char *)counts->names->pdata[i]);
 }
 
 void call_counts_describe(const CallCounts *counts)
 {
     for (unsigned i = 0; i < counts->profile->call_counts->len; i++)
-        g_array_index(counts->profile->call_counts, CallCount, i).may_be_inlined = entry_may_be_inlined(&site_at(counts, i)->frame);
+        g_array_index(counts->profile->call_counts, CallCount, i).may_be_inlined =
+            entry_may_be_inlined(&site_at(counts, i)->frame);
 }

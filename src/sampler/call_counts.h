@@ -8,7 +8,8 @@
 typedef struct CallCounts CallCounts;
 
 /* `names` (const char) are as entries_find takes them. All four must outlive the result. */
-CallCounts *call_counts_new(Profile *profile, Target *target, Stacks *stacks, const GPtrArray *names);
+CallCounts *call_counts_new(Profile *profile, Target *target, Stacks *stacks,
+                            const GPtrArray *names);
 void call_counts_free(CallCounts *counts);
 
 /*

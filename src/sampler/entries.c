@@ -28,7 +28,9 @@ static Match match_name(const char *full, const char *name)
     for (const char *at = full; !match && (at = strstr(at, name)); at++) {
         const char *rest = at + strlen(name);
         bool is_in_parameters = memchr(full + 1, '(', (size_t)MAX(at - full - 1, 0)) != NULL;
-        if ((!*rest || *rest == '(' || (*rest == '<' && !strstr(rest, ">::") && !strstr(rest, ">:"))) && !is_in_parameters)
+        if ((!*rest || *rest == '(' ||
+             (*rest == '<' && !strstr(rest, ">::") && !strstr(rest, ">:"))) &&
+            !is_in_parameters)
             match = at == full ? MATCH_WHOLE : strchr(":.", at[-1]) ? MATCH_IN_SCOPE : MATCH_NONE;
     }
     return match;
@@ -59,7 +61,8 @@ static void add_entry(Search *search, Match match, FunctionEntry entry)
 /* Only the debug information of Mono's precompiled images has their names as they are written. */
 static char *name_of(Module *module, const Symbol *symbol)
 {
-    if (!g_str_has_suffix(module_path(module), ".dll.so") && !g_str_has_suffix(module_path(module), ".exe.so"))
+    if (!g_str_has_suffix(module_path(module), ".dll.so") &&
+        !g_str_has_suffix(module_path(module), ".exe.so"))
         return readable_name(symbol->name);
     const GArray *calls = module_describe(module, symbol->range.start);
     const char *name = g_array_index(calls, SourceCall, calls->len - 1).function;
@@ -73,13 +76,16 @@ static void search_module(Search *search, Placement placement)
     for (unsigned i = 0; i < symbols->len; i++) {
         const Symbol *symbol = &g_array_index(symbols, Symbol, i);
         /* These are parts of a function, which a call that is counted already goes on to. */
-        if (!strstr(symbol->name, search->word) || strstr(symbol->name, ".cold") || strstr(symbol->name, ".part."))
+        if (!strstr(symbol->name, search->word) || strstr(symbol->name, ".cold") ||
+            strstr(symbol->name, ".part."))
             continue;
         g_autofree char *name = name_of(module, symbol);
         Match match = match_name(name, search->name);
         if (symbol->is_local && path_is_packaged(module_path(module)))
             match = MIN(match, MATCH_PRIVATE);
-        RawFrame frame = {.pc = placement.bias + symbol->range.start, .module = module, .module_address = symbol->range.start};
+        RawFrame frame = {.pc = placement.bias + symbol->range.start,
+                          .module = module,
+                          .module_address = symbol->range.start};
         add_entry(search, match, (FunctionEntry){frame, symbol->is_indirect});
     }
 }
@@ -91,11 +97,15 @@ static void search_runtimes(Search *search, const ProcessCode *code)
         const ManagedCode *method = list->pdata[i];
         g_autofree char *module = g_path_get_basename(method->module);
         uint64_t start = method->range.start;
-        Match match = g_str_has_prefix(module, search->module) ? match_name(method->name, search->name) : MATCH_NONE;
+        Match match = g_str_has_prefix(module, search->module)
+                          ? match_name(method->name, search->name)
+                          : MATCH_NONE;
         if (g_str_equal(method->module, JIT_GLUE))
             match = MIN(match, MATCH_PRIVATE);
         if (match && !address_space_place(code->space, start).module)
-            add_entry(search, match, (FunctionEntry){.frame = {.pc = start, .module_address = start, .code = method}});
+            add_entry(
+                search, match,
+                (FunctionEntry){.frame = {.pc = start, .module_address = start, .code = method}});
     }
 }
 
@@ -104,10 +114,12 @@ GArray *entries_find(const ProcessCode *code, const char *name)
     const char *at = strrchr(name, '@');
     g_autofree char *own = at && at > name ? g_strndup(name, (size_t)(at - name)) : g_strdup(name);
     g_autofree char *word = last_word(own);
-    Search search = {own, at && at > name ? at + 1 : "", word, MATCH_NONE, g_array_new(false, false, sizeof(FunctionEntry))};
+    Search search = {own, at && at > name ? at + 1 : "", word, MATCH_NONE,
+                     g_array_new(false, false, sizeof(FunctionEntry))};
     g_autoptr(GArray) modules = address_space_list_modules(code->space);
     for (unsigned i = 0; i < modules->len; i++)
-        if (g_str_has_prefix(module_name(g_array_index(modules, Placement, i).module), search.module))
+        if (g_str_has_prefix(module_name(g_array_index(modules, Placement, i).module),
+                             search.module))
             search_module(&search, g_array_index(modules, Placement, i));
     search_runtimes(&search, code);
     return search.entries;
@@ -115,8 +127,11 @@ GArray *entries_find(const ProcessCode *code, const char *name)
 
 bool entry_may_be_inlined(const RawFrame *frame)
 {
-    DebugInfo *info = frame->module && !module_has_changed(frame->module) ? module_debug_info(frame->module) : NULL;
+    DebugInfo *info = frame->module && !module_has_changed(frame->module)
+                          ? module_debug_info(frame->module)
+                          : NULL;
     g_autoptr(GArray) scopes = info ? debug_info_scopes(info, frame->module_address) : NULL;
-    Dwarf_Word inlining = scopes && scopes->len ? die_number((Dwarf_Die *)scopes->data, DW_AT_inline) : 0;
+    Dwarf_Word inlining =
+        scopes && scopes->len ? die_number((Dwarf_Die *)scopes->data, DW_AT_inline) : 0;
     return inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined;
 }

@@ -98,15 +98,21 @@ static bool take_until_sound(Census *census, Hold *hold, Profile *profile, GErro
         }
         if (result == HOLD_KEPT && census->result == WALK_DONE) {
             if (tries > 1)
-                profile_add_note(profile, "It took %d tries to find the heap at rest, and the time held is their sum.", tries);
+                profile_add_note(
+                    profile,
+                    "It took %d tries to find the heap at rest, and the time held is their sum.",
+                    tries);
             return true;
         }
         if (result == HOLD_KEPT && census->result == WALK_FAILED && ++failures == MOST_FAILURES)
             return fail(error, pid, census->walk.fault);
         if (tries > MOST_FAILURES && clock_now() > deadline)
-            return fail(error, pid, "was in mid-update at every try\nTry again when it is less busy. If a thread is stuck "
-                                    "in the allocator or the collector, `stackshot -p` shows it.");
-        g_usleep((gulong)(LEAST_REST_US * tries + REST_PER_HOLD * (hold->held_ns - held_before) / NS_PER_US));
+            return fail(error, pid,
+                        "was in mid-update at every try\nTry again when it is less busy. If a "
+                        "thread is stuck "
+                        "in the allocator or the collector, `stackshot -p` shows it.");
+        g_usleep((gulong)(LEAST_REST_US * tries +
+                          REST_PER_HOLD * (hold->held_ns - held_before) / NS_PER_US));
     }
 }
 
@@ -118,8 +124,9 @@ static bool add_types(const Census *census, Profile *profile, GError **error)
         const Tally *tally = key;
         g_autofree char *name = heap_type_name(census->heap, tally->type);
         if (!name)
-            return fail(error, profile->pid, "has objects of no class, or the process has just ended\nIf it is still "
-                                             "there, its native code may have written over them.");
+            return fail(error, profile->pid,
+                        "has objects of no class, or the process has just ended\nIf it is still "
+                        "there, its native code may have written over them.");
         census_add_type(profile, name, tally->count, tally->bytes);
     }
     return true;

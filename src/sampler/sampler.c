@@ -7,6 +7,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "sampler/allocations.h"
 #include "sampler/call_counts.h"
 #include "sampler/collector.h"
 #include "target/clock.h"
@@ -25,7 +26,8 @@ struct Sampler {
     SamplerOptions options;
     Profile *profile;
     Collector *collector;
-    CallCounts *calls; /* NULL if none are counted */
+    CallCounts *calls;        /* NULL if none are counted */
+    Allocations *allocations; /* NULL unless they are watched, in place of taking snapshots */
     Capturer capturer;
     Schedule schedule;
     GRand *random;
@@ -68,19 +70,43 @@ Sampler *sampler_new(Target *target, const SamplerOptions *options)
     sampler->stage = sampler->is_rehearsal ? STAGE_CAPTURE : STAGE_WAIT;
     sampler->collector = collector_new(sampler->profile, target, options->symbols, options->sink);
     if (options->counted)
-        sampler->calls = call_counts_new(sampler->profile, target, collector_stacks(sampler->collector), options->counted);
+        sampler->calls = call_counts_new(sampler->profile, target,
+                                         collector_stacks(sampler->collector), options->counted);
+    if (options->allocation_overhead) {
+        sampler->profile->unit = UNIT_BYTES;
+        sampler->allocations = allocations_new(sampler->profile, target, sampler->collector,
+                                               options->allocation_overhead);
+    }
     return sampler;
 }
 
 void sampler_free(Sampler *sampler)
 {
     g_clear_pointer(&sampler->calls, call_counts_free);
+    g_clear_pointer(&sampler->allocations, allocations_free);
     collector_free(sampler->collector);
     g_clear_pointer(&sampler->profile, profile_free);
     g_rand_free(sampler->random);
     if (sampler->timer_fd >= 0)
         close(sampler->timer_fd);
     g_free(sampler);
+}
+
+/* `time` is on the monotonic clock. False if sampling must end first. */
+static bool wait_until(Sampler *sampler, int64_t time)
+{
+    struct itimerspec setting = {.it_value = clock_timespec(time)};
+    timerfd_settime(sampler->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+    struct pollfd events[] = {
+        {.fd = sampler->options.stop_fd, .events = POLLIN},
+        {.fd = sampler->target->exit_fd, .events = POLLIN},
+        {.fd = sampler->timer_fd, .events = POLLIN},
+    };
+    while (ppoll(events, G_N_ELEMENTS(events), NULL, &sampler->waiting_mask) < 0)
+        if (errno != EINTR)
+            return false;
+    sampler->profile->target_ended = events[1].revents != 0;
+    return !events[0].revents && !events[1].revents;
 }
 
 static void wait_for_moment(Sampler *sampler)
@@ -91,21 +117,22 @@ static void wait_for_moment(Sampler *sampler)
         return;
     priority_raise(&sampler->priority);
     int64_t due = MAX(sampler->start + moment, clock_now());
-    struct itimerspec setting = {.it_value = clock_timespec(sampler->start + moment)};
-    timerfd_settime(sampler->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
-    struct pollfd events[] = {
-        {.fd = sampler->options.stop_fd, .events = POLLIN},
-        {.fd = sampler->target->exit_fd, .events = POLLIN},
-        {.fd = sampler->timer_fd, .events = POLLIN},
-    };
-    while (ppoll(events, G_N_ELEMENTS(events), NULL, &sampler->waiting_mask) < 0)
-        if (errno != EINTR)
-            return;
-    sampler->profile->target_ended = events[1].revents != 0;
-    if (!events[0].revents && !events[1].revents)
+    if (wait_until(sampler, sampler->start + moment))
         sampler->stage = STAGE_CAPTURE;
     sampler->woke_at = clock_now();
     sampler->late_count += sampler->woke_at - due > LATE_NS;
+}
+
+static void watch_allocations(Sampler *sampler)
+{
+    int64_t duration = sampler->options.plan.duration_ns,
+            end = duration ? sampler->start + duration : INT64_MAX;
+    priority_raise(&sampler->priority);
+    for (bool goes_on = true; goes_on && clock_now() < end;) {
+        int64_t delay = allocations_tick(sampler->allocations);
+        goes_on = !sampler->profile->target_ended && wait_until(sampler, clock_now() + delay);
+    }
+    sampler->stage = STAGE_DONE;
 }
 
 static void wait_for_demand(Sampler *sampler)
@@ -194,7 +221,9 @@ static void *run_tracer_thread(void *data)
     pthread_setname_np(pthread_self(), "sampler");
     g_autoptr(Tracer) tracer = tracer_new();
     while (sampler->stage != STAGE_DONE && !tracer_is_spent(tracer)) {
-        if (sampler->stage == STAGE_WAIT && sampler->options.demand)
+        if (sampler->allocations)
+            watch_allocations(sampler);
+        else if (sampler->stage == STAGE_WAIT && sampler->options.demand)
             wait_for_demand(sampler);
         else if (sampler->stage == STAGE_WAIT)
             wait_for_moment(sampler);
@@ -242,7 +271,11 @@ static bool prepare(Sampler *sampler, GError **error)
 {
     const SamplerOptions *options = &sampler->options;
     target_survey(sampler->target, INT64_MIN); /* the first is slow, so not at raised priority */
-    if (sampler->calls && !call_counts_begin(sampler->calls, options->origin == ORIGIN_LAUNCHED && !options->is_held, error))
+    if (sampler->calls &&
+        !call_counts_begin(sampler->calls, options->origin == ORIGIN_LAUNCHED && !options->is_held,
+                           error))
+        return false;
+    if (sampler->allocations && !allocations_begin(sampler->allocations, error))
         return false;
     if (options->is_held)
         launch_hold_release(sampler->target->pid);
@@ -261,6 +294,8 @@ bool sampler_run(Sampler *sampler, GError **error)
     sampler->profile->duration_ns = clock_now() - sampler->start;
     if (sampler->calls)
         call_counts_end(sampler->calls, collector_locations(sampler->collector));
+    if (sampler->allocations)
+        allocations_end(sampler->allocations);
     pthread_sigmask(SIG_SETMASK, &sampler->waiting_mask, NULL);
     if (code != 0)
         g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
@@ -312,7 +347,7 @@ Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch)
         g_autoptr(GArray) kept = schedule_thin_out(profile, keep, sampler->random);
         profile_keep_snapshots(profile, kept);
     }
-    if (!sampler->options.demand)
+    if (!sampler->options.demand && !sampler->allocations)
         note_rate(profile, &sampler->schedule);
     note_end(profile);
     note_lateness(sampler);

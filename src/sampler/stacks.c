@@ -66,16 +66,25 @@ void stacks_set_tracer(Stacks *stacks, Tracer *tracer, int64_t *pause_ns)
     stacks->pause_ns = pause_ns;
 }
 
-static UnwindInput input_for(Stacks *stacks, Task *task)
+static UnwindInput input_for(Stacks *stacks, Process *process, const Registers *registers,
+                             const StackCopy *stack)
 {
     return (UnwindInput){
-        .arch = task->process->arch,
-        .pointer_mask = task->process->pointer_mask,
-        .space = stacks_code_of(stacks, task->process)->space,
-        .runtimes = stacks_code_of(stacks, task->process)->runtimes,
-        .registers = &task->registers,
-        .stack = &task->stack,
+        .arch = process->arch,
+        .pointer_mask = process->pointer_mask,
+        .space = stacks_code_of(stacks, process)->space,
+        .runtimes = stacks_code_of(stacks, process)->runtimes,
+        .registers = registers,
+        .stack = stack,
     };
+}
+
+StackEnd stacks_unwind_copy(Stacks *stacks, Process *process, const Registers *registers,
+                            const StackCopy *stack, const GArray **frames)
+{
+    *frames = stacks->frames;
+    UnwindInput input = input_for(stacks, process, registers, stack);
+    return unwind_stack(stacks->rules, &input, stacks->frames);
 }
 
 static void get_all_registers(const Stacks *stacks, Task *task)
@@ -93,7 +102,7 @@ StackEnd stacks_unwind(Stacks *stacks, Task *task, const GArray **frames)
         g_array_set_size(stacks->frames, 0);
         return task->unreadable;
     }
-    UnwindInput input = input_for(stacks, task);
+    UnwindInput input = input_for(stacks, task->process, &task->registers, &task->stack);
     StackEnd end = unwind_stack(stacks->rules, &input, stacks->frames);
     if (end == STACK_NEEDS_REGISTER) {
         get_all_registers(stacks, task);
@@ -110,7 +119,7 @@ GBytes *stacks_read_arguments(Stacks *stacks, Task *task, int64_t deadline)
     if (task->unreadable != STACK_COMPLETE)
         return NULL;
     get_all_registers(stacks, task);
-    UnwindInput input = input_for(stacks, task);
+    UnwindInput input = input_for(stacks, task->process, &task->registers, &task->stack);
     input.states = stacks->states;
     unwind_stack(stacks->rules, &input, stacks->frames);
     g_autoptr(GArray) arguments =

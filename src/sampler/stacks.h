@@ -26,6 +26,10 @@ void stacks_set_tracer(Stacks *stacks, Tracer *tracer, int64_t *pause_ns);
  * call. */
 StackEnd stacks_unwind(Stacks *stacks, Task *task, const GArray **frames);
 
+/* The same for registers and a stack that were copied in some other way. */
+StackEnd stacks_unwind_copy(Stacks *stacks, Process *process, const Registers *registers,
+                            const StackCopy *stack, const GArray **frames);
+
 /* What the process's runtimes make of the stack that was unwound last. */
 Insight stacks_inspect(Stacks *stacks, Task *task);
 

@@ -118,9 +118,11 @@ GArray *address_space_list_modules(AddressSpace *space)
     const GArray *mappings = space->process->map->mappings;
     for (unsigned i = 0; i < mappings->len; i++) {
         const Mapping *mapping = &g_array_index(mappings, Mapping, i);
-        Placement placement = mapping->header ? address_space_place(space, mapping->start) : (Placement){0};
+        Placement placement =
+            mapping->header ? address_space_place(space, mapping->start) : (Placement){0};
         if (placement.module && module_file(placement.module) &&
-            (list->len == 0 || g_array_index(list, Placement, list->len - 1).module != placement.module))
+            (list->len == 0 ||
+             g_array_index(list, Placement, list->len - 1).module != placement.module))
             g_array_append_val(list, placement);
     }
     return list;

@@ -65,7 +65,8 @@ static void add_copy(const GElf_Sym *entry, const char *name, void *data)
         return;
     Symbol symbol = {{entry->st_value, entry->st_value + entry->st_size},
                      g_string_chunk_insert(loading->table->names, name),
-                     GELF_ST_BIND(entry->st_info) == STB_LOCAL, GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC};
+                     GELF_ST_BIND(entry->st_info) == STB_LOCAL,
+                     GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC};
     g_array_append_val(loading->table->symbols, symbol);
 }
 

@@ -46,10 +46,14 @@ static char *explain_refusal(void)
     g_autofree char *text = procfs_read("/proc/sys/kernel/perf_event_paranoid");
     int level = text ? (int)g_ascii_strtoll(text, NULL, 10) : 0;
     if (level > 2)
-        return g_strdup_printf("kernel.perf_event_paranoid is %d, which forbids them\nRun stackshot as root, or allow "
-                               "them until the next boot: sudo sysctl kernel.perf_event_paranoid=2", level);
-    return g_strdup_printf("perf_event_open is forbidden here, though kernel.perf_event_paranoid (%d) allows it\n"
-                           "In a container, add --cap-add=PERFMON, or run stackshot on the host.", level);
+        return g_strdup_printf(
+            "kernel.perf_event_paranoid is %d, which forbids them\nRun stackshot as root, or allow "
+            "them until the next boot: sudo sysctl kernel.perf_event_paranoid=2",
+            level);
+    return g_strdup_printf(
+        "perf_event_open is forbidden here, though kernel.perf_event_paranoid (%d) allows it\n"
+        "In a container, add --cap-add=PERFMON, or run stackshot on the host.",
+        level);
 }
 
 static char *explain(int code)
@@ -59,23 +63,28 @@ static char *explain(int code)
     case EPERM:
         return explain_refusal();
     case ENOSPC:
-        return g_strdup("the processor's are in use\nEnd the debugger, or the other stackshot, that has them.");
+        return g_strdup(
+            "the processor's are in use\nEnd the debugger, or the other stackshot, that has them.");
     case EMFILE:
     case ENFILE:
-        return g_strdup("each thread needs a descriptor for each, and there are too few\nRaise `ulimit -Hn`.");
+        return g_strdup(
+            "each thread needs a descriptor for each, and there are too few\nRaise `ulimit -Hn`.");
     case ENOMEM:
         return g_strdup("no more memory may be locked for their samples\nRaise `ulimit -l` or "
                         "kernel.perf_event_mlock_kb, or run stackshot as root.");
     default:
-        return g_strdup_printf("%s\nThey need Linux 5.13 with CONFIG_HAVE_HW_BREAKPOINT, and a machine that has "
-                               "debug registers.", g_strerror(code));
+        return g_strdup_printf(
+            "%s\nThey need Linux 5.13 with CONFIG_HAVE_HW_BREAKPOINT, and a machine that has "
+            "debug registers.",
+            g_strerror(code));
     }
 }
 
 void breakpoint_set_error(int code, GError **error)
 {
     g_autofree char *reason = explain(code);
-    g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED, "cannot set hardware breakpoints: %s", reason);
+    g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED, "cannot set hardware breakpoints: %s",
+                reason);
 }
 
 static void do_nothing(void)

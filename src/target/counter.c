@@ -21,7 +21,8 @@ static bool list_threads(pid_t pid, GHashTable *tids)
     return has_new;
 }
 
-static bool open_each(Counter *counter, GHashTable *tids, struct perf_event_attr *attributes, GError **error)
+static bool open_each(Counter *counter, GHashTable *tids, struct perf_event_attr *attributes,
+                      GError **error)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, tids);

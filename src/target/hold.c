@@ -82,7 +82,7 @@ static bool is_still(Process *process)
     bool all_still = process_find_new_tasks(process) == 0;
     for (unsigned i = 0; i < process->tasks->len; i++) {
         Task *task = process->tasks->pdata[i];
-        bool has_moved = task->status == TASK_AT_REST ? !task_is_still(task)
+        bool has_moved = task->status == TASK_AT_REST  ? !task_is_still(task)
                          : task->status == TASK_CAUGHT ? task->tracee.state == TRACEE_REFUSED
                                                        : task->status == TASK_MOVING;
         task->broke_hold |= has_moved;
@@ -123,7 +123,8 @@ static void *run_attempt(void *data)
     }
     pause_await(&pause, 0);
     pause_end(&pause);
-    hold->held_ns += (pause.began ? pause.ended : clock_now()) - (pause.began ? pause.began : start);
+    hold->held_ns +=
+        (pause.began ? pause.ended : clock_now()) - (pause.began ? pause.began : start);
     return NULL;
 }
 

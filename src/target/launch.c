@@ -45,7 +45,8 @@ static void pass_gate(const int *gate)
         continue;
 }
 
-pid_t launch_program(char *const *argv, const InheritedSignals *signals, bool *is_held, GError **error)
+pid_t launch_program(char *const *argv, const InheritedSignals *signals, bool *is_held,
+                     GError **error)
 {
     int report[2], gate[2];
     if (!g_unix_open_pipe(report, FD_CLOEXEC, error) || !g_unix_open_pipe(gate, FD_CLOEXEC, error))

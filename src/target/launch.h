@@ -16,4 +16,5 @@ typedef struct {
  * Returns once `argv` has been executed; 0, with an error, if it could not be. If `*is_held` is
  * true it tries what launch_hold.h describes, and says there whether that could be done.
  */
-pid_t launch_program(char *const *argv, const InheritedSignals *signals, bool *is_held, GError **error);
+pid_t launch_program(char *const *argv, const InheritedSignals *signals, bool *is_held,
+                     GError **error);

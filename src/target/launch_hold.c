@@ -28,7 +28,8 @@ static bool gains_privileges(const char *program)
     g_autofree char *path = g_find_program_in_path(program);
     struct stat info;
     return geteuid() != 0 && path && stat(path, &info) == 0 &&
-           (info.st_mode & (S_ISUID | S_ISGID) || getxattr(path, "security.capability", NULL, 0) > 0);
+           (info.st_mode & (S_ISUID | S_ISGID) ||
+            getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
 bool launch_hold_attach(pid_t pid, const char *program)
@@ -48,7 +49,8 @@ static int await_stop(pid_t pid, int64_t deadline)
         bool is_late = clock_now() >= deadline;
         if (is_late)
             ptrace(PTRACE_INTERRUPT, pid, NULL, NULL);
-        if (waitid(P_PID, (id_t)pid, &info, WSTOPPED | WEXITED | WNOWAIT | (is_late ? 0 : WNOHANG)) < 0)
+        if (waitid(P_PID, (id_t)pid, &info,
+                   WSTOPPED | WEXITED | WNOWAIT | (is_late ? 0 : WNOHANG)) < 0)
             return 0;
         if (info.si_pid)
             return info.si_code == CLD_TRAPPED ? info.si_status : 0;
@@ -77,7 +79,8 @@ static bool has_relocated(pid_t pid)
     struct __ptrace_syscall_info info = {0};
     if (ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof info, &info) <= 0)
         return true;
-    const Arch *arch = arch_for_elf((uint16_t)info.arch, info.arch & __AUDIT_ARCH_64BIT ? ELFCLASS64 : ELFCLASS32);
+    const Arch *arch =
+        arch_for_elf((uint16_t)info.arch, info.arch & __AUDIT_ARCH_64BIT ? ELFCLASS64 : ELFCLASS32);
     return !arch || (info.op == PTRACE_SYSCALL_INFO_ENTRY && info.entry.args[2] == PROT_READ &&
                      g_strcmp0(arch->syscall_name((long)info.entry.nr), "mprotect") == 0);
 }

@@ -37,7 +37,8 @@ void memory_list_used_pages(pid_t tid, uint64_t start, uint64_t end, size_t size
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return;
-    ssize_t got = pread(fd, entries, count * sizeof *entries, (off_t)(start / page_size * sizeof *entries));
+    ssize_t got =
+        pread(fd, entries, count * sizeof *entries, (off_t)(start / page_size * sizeof *entries));
     close(fd);
     for (size_t i = 0; i < (size_t)MAX(got, 0) / sizeof *entries; i++) {
         struct iovec range = memory_range(start + i * page_size, size);

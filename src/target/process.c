@@ -100,10 +100,15 @@ pid_t process_live_tid(const Process *process)
     return 0;
 }
 
+Task *process_task(const Process *process, pid_t tid)
+{
+    return g_hash_table_lookup(process->tids, GINT_TO_POINTER(tid));
+}
+
 Task *process_find_task(const Process *process, pid_t inner_tid)
 {
     if (process->namespace_depth == 0)
-        return g_hash_table_lookup(process->tids, GINT_TO_POINTER(inner_tid));
+        return process_task(process, inner_tid);
     for (unsigned i = 0; i < process->tasks->len; i++) {
         Task *task = task_at(process, i);
         if (!task->inner_tid)

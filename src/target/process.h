@@ -50,6 +50,8 @@ const char *process_name(const Process *process);
 /* A thread through which the process can be reached, or 0 if it has ended. */
 pid_t process_live_tid(const Process *process);
 
+/* NULL if it has no such task. */
+Task *process_task(const Process *process, pid_t tid);
 /* The task that the process itself knows by this ID, alive or not; NULL if there is none. */
 Task *process_find_task(const Process *process, pid_t inner_tid);
 

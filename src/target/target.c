@@ -104,3 +104,11 @@ bool target_survey(Target *target, int64_t dormant_before)
     }
     return true;
 }
+
+Process *target_process(const Target *target, pid_t pid)
+{
+    for (unsigned i = 0; i < target->processes->len; i++)
+        if (((Process *)target->processes->pdata[i])->pid == pid)
+            return target->processes->pdata[i];
+    return NULL;
+}

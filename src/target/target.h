@@ -27,3 +27,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
  * process_survey explains `dormant_before`.
  */
 bool target_survey(Target *target, int64_t dormant_before);
+
+/* NULL if it has no such process. */
+Process *target_process(const Target *target, pid_t pid);

@@ -42,7 +42,7 @@ const char *text_at(const Json *value, const char *path)
 
 long number_at(const Json *value, const char *path)
 {
-    return (long)json_integer_value(json_at(value, path));
+    return (long)json_number_value(json_at(value, path));
 }
 
 const Json *thread_named(const Json *snapshot, const char *name)

@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "target/breakpoint.h"
+
 #include "target/procfs.h"
 
 static void reset_signals(void *unused G_GNUC_UNUSED)
@@ -238,4 +240,15 @@ bool can_trace_any(void)
 {
     g_autofree char *scope = file_text("/proc/sys/kernel/yama/ptrace_scope");
     return geteuid() == 0 || !scope || scope[0] == '0';
+}
+
+bool can_set_breakpoints(void)
+{
+    return breakpoint_measure_hit_ns() > 0;
+}
+
+bool anyone_can_set_breakpoints(void)
+{
+    g_autofree char *level = file_text("/proc/sys/kernel/perf_event_paranoid");
+    return can_set_breakpoints() && level && g_ascii_strtoll(level, NULL, 10) <= 2;
 }

@@ -88,6 +88,11 @@ unsigned count_occurrences(const char *text, const char *part);
 /* Whether a process that has not allowed it can be traced, which Yama may forbid. */
 bool can_trace_any(void);
 
+/* Whether this user can set hardware breakpoints, and whether every user can. */
+bool can_set_breakpoints(void);
+bool anyone_can_set_breakpoints(void);
+#define NO_BREAKPOINTS "hardware breakpoints cannot be set here"
+
 /* `usual`, unless FUZZ_ROUNDS asks for a longer search. */
 int fuzz_rounds(int usual);
 

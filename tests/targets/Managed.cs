@@ -1,6 +1,7 @@
 // mono managed.exe MODE: managed programs whose stacks, locks and costs are known.
 using System;
 using System.Collections.Generic;
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Threading;
 using System.Threading.Tasks;
@@ -121,6 +122,19 @@ namespace Shop
             kept.Add(new Node[100000]);
         }
 
+        [MethodImpl(MethodImplOptions.NoInlining)]
+        static void Tick()
+        {
+            sink = null;
+        }
+
+        static void TickWhenTold()
+        {
+            Console.ReadLine();
+            for (int i = 0; i < 777; i++)
+                Tick();
+        }
+
         static void Begin(string mode)
         {
             var both = new Barrier(2);
@@ -138,6 +152,8 @@ namespace Shop
             } else if (mode == "async") {
                 Rest();
                 Task.Run(Serve);
+            } else if (mode == "count") {
+                Tick();
             } else {
                 Keep();
             }
@@ -148,7 +164,10 @@ namespace Shop
             prctl(0x59616d61, -1); // PR_SET_PTRACER_ANY
             Begin(arguments[0]);
             Console.WriteLine("ready");
-            new ManualResetEvent(false).WaitOne();
+            if (arguments[0] == "count")
+                TickWhenTold();
+            else
+                new ManualResetEvent(false).WaitOne();
         }
     }
 }

@@ -6,7 +6,8 @@
 
 #include "target.h"
 
-namespace shop {
+namespace shop
+{
 struct Node {
     virtual ~Node() = default;
     Node *next = nullptr;
@@ -62,6 +63,15 @@ static void fill()
     pthread_barrier_wait(&filled);
 }
 
+static void fill_with_small_objects(long megabytes)
+{
+    for (long i = megabytes * 1000000 / 256; i > 0; i--) {
+        sink = new Node;
+        sink = new Order<40>;
+        sink = calloc(1, 40 + i % 15 * 16);
+    }
+}
+
 static void *churn(void *seed)
 {
     auto state = (unsigned)(long)seed;
@@ -102,14 +112,12 @@ int main(int argc, char **argv)
 {
     static char buffer[BUFSIZ];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
-    if (mode_is(argc, argv, "bulk")) {
-        for (long i = number_argument(argc, argv, 2, 100) * 1000000 / 256; i > 0; i--)
-            sink = new Node, sink = new Order<40>, sink = calloc(1, 16 + i % 15 * 16 + 24);
-    } else if (mode_is(argc, argv, "known")) {
+    if (mode_is(argc, argv, "known"))
         fill();
-    } else {
+    else if (argc > 2)
+        fill_with_small_objects(number_argument(argc, argv, 2, 0));
+    else
         keep<Node>(12345);
-    }
     if (mode_is(argc, argv, "overrun") || mode_is(argc, argv, "loop"))
         spoil(mode_is(argc, argv, "loop"));
     for (long i = 0; mode_is(argc, argv, "threads") && i < 4; i++)

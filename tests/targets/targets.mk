@@ -74,6 +74,8 @@ $(call variant,first.so,plugin.c,gcc -O2 -shared -fPIC)
 $(call variant,second.so,plugin.c,gcc -O2 -shared -fPIC -DPLUGIN_WORK=other_plugin_work)
 $(call variant,locks-static,locks.c,gcc -O2 -static)
 $(call variant,locks-bare,locks.c,gcc -O2 -g0)
+$(call variant,counted-i386,counted.c,$(I386_CC) -O2)
+$(call variant,rows-i386,rows.c,$(I386_CC) -O2)
 $(call variant,locks-i386,locks.c,$(I386_CC) -O2)
 $(call variant,channels-i386,channels.c,$(I386_CC) -O2)
 

@@ -1,0 +1,39 @@
+/*
+ * When to watch one thread's allocations. It watches all the time while that is cheap. Otherwise
+ * the thread's processor time is cut into slots, and each gets one watch at a random place in it.
+ */
+#pragma once
+
+#include "sampler/doors.h"
+#include "sampler/locations.h"
+#include "sampler/watches.h"
+
+/* What all the lookouts share. */
+typedef struct {
+    Profile *profile;
+    Stacks *stacks;
+    Locations *locations;
+    GRand *random;
+    GPtrArray *watches;  /* Watch */
+    GHashTable *classes; /* Location, by vtable */
+    int64_t start;
+    double cost_share; /* of each thread's time, that hits may take */
+    int64_t hit_ns;    /* by the latest measure */
+    int64_t spare_ns;  /* credit for new threads, so that a stream of them costs no more */
+    unsigned large_count;
+} Vigil;
+
+#define LOOKOUT_CREDIT_NS (20 * NS_PER_MS)
+
+typedef struct Lookout Lookout;
+
+/* NULL, with errno set, on failure. The first three must outlive the result. */
+Lookout *lookout_new(Vigil *vigil, Task *task, const Doors *doors, bool expects_much);
+/* Adds what it has not yet to the vigil. */
+void lookout_free(Lookout *lookout);
+
+/* Reads the hits, and begins or ends a watch if that is due. Call it about every millisecond. */
+void lookout_tick(Lookout *lookout);
+
+/* Tells it that its Task has been freed. Then it can only be freed itself. */
+void lookout_forget_task(Lookout *lookout);
