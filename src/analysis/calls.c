@@ -1,5 +1,6 @@
 #include "analysis/calls.h"
 
+#include "analysis/inquiry.h"
 #include "analysis/words.h"
 
 /* With fewer, the time may be out by more than a third. */
@@ -118,4 +119,26 @@ void add_call_caveats(GPtrArray *caveats, const Report *report)
     if (costs->len > 0 && filter_is_set(&report->options.filter))
         g_ptr_array_add(caveats,
                         g_strdup("Calls, and the time of each, take no notice of the filters."));
+}
+
+static char *key_if_being_counted(const Sample *sample, void *profile)
+{
+    return is_being_counted(profile, sample->stack) ? g_strdup("") : NULL;
+}
+
+/* Large or small, this time is no hot spot of the program's. */
+void find_counting(Inquiry *inquiry)
+{
+    if (inquiry->profile->call_counts->len == 0)
+        return;
+    g_autoptr(Evidence) counting =
+        evidence_largest(inquiry->unexplained, key_if_being_counted, (void *)inquiry->profile);
+    inquiry_claim(inquiry, counting);
+    if (!inquiry_is_large(inquiry, counting))
+        return;
+    GString *text = g_string_new(NULL);
+    append_share(text, inquiry_share(inquiry, counting));
+    g_string_append(text, " went to counting the calls. Run it without --calls to see where the "
+                          "time goes otherwise.");
+    inquiry_add(inquiry, "counting", "Counting", counting, text);
 }

@@ -18,6 +18,7 @@ static int by_rank(const void *left, const void *right)
 
 static void find_costs(Inquiry *inquiry)
 {
+    find_counting(inquiry);
     find_collections(inquiry);
     find_contention(inquiry);
     find_chains(inquiry);

@@ -17,6 +17,7 @@ void find_deadlocks(Inquiry *inquiry);
 void find_crash(Inquiry *inquiry);        /* for a core, in place of all that follow */
 void find_allocations(Inquiry *inquiry);  /* likewise for bytes */
 void find_largest_type(Inquiry *inquiry); /* and for a census */
+void find_counting(Inquiry *inquiry);
 void find_collections(Inquiry *inquiry);
 void find_contention(Inquiry *inquiry);
 void find_chains(Inquiry *inquiry);

@@ -1,5 +1,6 @@
 /* Findings about bytes: who allocates them, and what is alive. */
 #include <math.h>
+#include <string.h>
 
 #include "analysis/inquiry.h"
 #include "analysis/phrases.h"
@@ -82,7 +83,9 @@ static void add_site(const Level *level, const Evidence *evidence)
     }
     g_string_append_printf(text, ". That is %.0f%% of the bytes.",
                            share < 1 ? MIN(100 * share, 99) : 100);
-    if (margin > 0)
+    if (margin >= 1)
+        g_string_append(text, " It was seen too seldom for the amount to be more than a hint.");
+    else if (margin > 0)
         g_string_append_printf(text, " Chance alone may put the estimate out by %.0f%%.",
                                ceil(100 * margin));
     Finding *finding = inquiry_add(inquiry, "allocation", "Allocation", evidence, text);
@@ -90,9 +93,18 @@ static void add_site(const Level *level, const Evidence *evidence)
     finding->share = (Share){share, MAX(share * (1 - margin), 0), MIN(share * (1 + margin), 1)};
 }
 
-/* Whether the function at this level allocates for more than one other. */
+/* As xmalloc, or g_realloc_n. */
+static bool is_named_as_wrapper(const Frame *frame)
+{
+    const char *name = frame ? frame->function->name : "";
+    return strstr(name, "malloc") || strstr(name, "calloc") || strstr(name, "realloc");
+}
+
+/* Whether the function at this level allocates for others, and not for itself. */
 static bool is_helper(const Level *level, const Evidence *evidence)
 {
+    if (is_named_as_wrapper(site_at(level, evidence_at(evidence, 0)->span.sample).frame))
+        return true;
     g_autoptr(GPtrArray) callers =
         evidence_split(evidence, key_by_caller, &(Level){level->inquiry, level->depth + 1});
     g_autofree char *own = key_by_caller(evidence_at(evidence, 0)->span.sample, (void *)level);

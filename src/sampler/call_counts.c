@@ -240,7 +240,7 @@ static void note_cost(Profile *profile, uint64_t hits)
         profile_add_note(
             profile,
             "Counting cost the process about %.1f µs a call: %.1f ms of processor time in "
-            "%.2f s. The callers' times include that.",
+            "%.2f s. Total and Self include that, and Per call does not.",
             each / NS_PER_US, all / NS_PER_MS, (double)profile->duration_ns / NS_PER_SECOND);
 }
 

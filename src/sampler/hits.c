@@ -24,7 +24,7 @@ static const Location *class_of(HitReader *reader, uint64_t vtable)
     return class;
 }
 
-void hit_reader_add(HitReader *reader, unsigned door, const Hit *hit, Watch *watch)
+StackEnd hit_reader_add(HitReader *reader, unsigned door, const Hit *hit, Watch *watch)
 {
     Process *process = reader->task->process;
     const GArray *frames;
@@ -37,9 +37,10 @@ void hit_reader_add(HitReader *reader, unsigned door, const Hit *hit, Watch *wat
     uint64_t vtable, bytes = door_read_request(reader->doors, &reader->doors->list[door],
                                                process->arch, hit, &vtable);
     if (is_passed_on(reader, door, hit, frames, bytes))
-        return;
+        return sample.stack_end;
     sample.stack = locations_intern_stack(reader->locations, frames);
     if (vtable)
         sample.stack = profile_stack(reader->profile, class_of(reader, vtable), sample.stack);
     watch_add(watch, profile_sample(reader->profile, sample), (int64_t)bytes);
+    return sample.stack_end;
 }

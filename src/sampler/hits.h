@@ -19,5 +19,8 @@ typedef struct {
     } last;
 } HitReader;
 
-/* Adds the allocation to `watch`, unless it is only one door passing a call on to another. */
-void hit_reader_add(HitReader *reader, unsigned door, const Hit *hit, Watch *watch);
+/*
+ * Adds the allocation to `watch`, unless it is only one door passing a call on to another.
+ * Returns how its stack ended.
+ */
+StackEnd hit_reader_add(HitReader *reader, unsigned door, const Hit *hit, Watch *watch);

@@ -128,7 +128,10 @@ static void read_hits(Lookout *lookout)
         lookout->is_cut = hit.is_last;
         if (hit.wire < lookout->door_count && lookout->reader.task) {
             lookout->hits_at[lookout->door_of[hit.wire]]++;
-            hit_reader_add(&lookout->reader, lookout->door_of[hit.wire], &hit, lookout->watch);
+            StackEnd end =
+                hit_reader_add(&lookout->reader, lookout->door_of[hit.wire], &hit, lookout->watch);
+            if (end != STACK_COMPLETE)
+                tripwire_deepen(lookout->tripwire, &hit);
         }
     }
 }

@@ -12,8 +12,10 @@ enum {
     LARGE_RING = 8 * 1024 * 1024,
     SMALL_RING = 256 * 1024,
     SMALLEST_RING = 64 * 1024,
+    LARGEST_STACK = 63 * 1024, /* a record's size has 16 bits */
     LARGE_STACK = 16 * 1024,
     SMALL_STACK = 8 * 1024,
+    LEAST_DEEP_STACKS = 64,
     /* A sample's words after its header. Then come the registers, a size, the stack and its used
      * size. */
     SAMPLE_ID = 1,
@@ -210,6 +212,14 @@ bool tripwire_arm(Tripwire *tripwire, const uint64_t *addresses, unsigned count,
     return true;
 }
 
+void tripwire_deepen(Tripwire *tripwire, const Hit *hit)
+{
+    Ring *ring = &tripwire->ring;
+    if (hit->stack.size == ring->stack_size &&
+        2 * (size_t)ring->stack_size * LEAST_DEEP_STACKS <= ring->size)
+        ring->stack_size = MIN(2 * ring->stack_size, (uint32_t)LARGEST_STACK);
+}
+
 /* Returns whether it went off at this hit. */
 static bool spend_hit(Wire *wire, int64_t time)
 {
@@ -258,7 +268,7 @@ static bool read_sample(Tripwire *tripwire, uint64_t *words, Hit *hit)
 /* Copies out the next record. NULL if there is none. */
 static struct perf_event_header *take_record(Tripwire *tripwire, bool *is_full)
 {
-    static _Thread_local uint64_t record[(LARGE_STACK + LARGEST_SAMPLE_HEAD) / sizeof(uint64_t)];
+    static _Thread_local uint64_t record[(LARGEST_STACK + LARGEST_SAMPLE_HEAD) / sizeof(uint64_t)];
     struct perf_event_mmap_page *control = tripwire->ring.control;
     uint64_t waiting = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE) - control->data_tail;
     if (waiting == 0)

@@ -34,6 +34,9 @@ bool tripwire_arm(Tripwire *tripwire, const uint64_t *addresses, unsigned count,
 void tripwire_extend(Tripwire *tripwire, unsigned hits);
 void tripwire_disarm(Tripwire *tripwire);
 
+/* If that hit's stack was cut, the next breakpoints copy more, as far as there is room. */
+void tripwire_deepen(Tripwire *tripwire, const Hit *hit);
+
 /* False if there are no more for now. */
 bool tripwire_next(Tripwire *tripwire, Hit *hit);
 
