@@ -15,8 +15,9 @@ NODE_MODULES := $(abspath $(T)/../page/node_modules)
 $(NODE_MODULES): tests/page/package.json tests/page/package-lock.json
 	mkdir -p $(@D) && cp $^ $(@D) && cd $(@D) && npm ci --silent --ignore-scripts --no-audit && touch $@
 
-.PHONY: targets bench check check-sanitized lint format
-targets: $(TARGETS) $(NODE_MODULES)
+.PHONY: programs targets bench check check-arm64 check-sanitized lint format
+programs: $(TARGETS)
+targets: programs $(NODE_MODULES)
 
 check: $(BUILD)/stackshot $(BUILD)/run-tests targets
 	STACKSHOT_TARGETS=$(abspath $(T)) $(BUILD)/run-tests
@@ -25,6 +26,9 @@ bench: $(BUILD)/stackshot $(T)/timed $(T)/pool $(T)/transfer $(T)/bulk $(T)/rows
 		$(T)/copier
 	BUILD=$(BUILD) scripts/bench
 
+check-arm64:
+	MAKEFLAGS= BUILD=$(BUILD) scripts/check-arm64
+
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 check-sanitized: targets
 	$(MAKE) BUILD=$(BUILD)/sanitized T=$(T) CFLAGS="-O1 -g $(SANITIZE)" check
@@ -32,7 +36,7 @@ check-sanitized: targets
 ALL_C := $(wildcard src/*/*.c scripts/*.c tests/*.c tests/*/*.c)
 FORMATTED := $(ALL_C) $(wildcard src/*/*.h tests/*/*.h tests/*/*.cc)
 PAGE_FILES := $(wildcard src/output/html/* tests/*/*.js)
-SHELL_SCRIPTS := .ci/run $(filter-out %.c,$(wildcard scripts/*))
+SHELL_SCRIPTS := .ci/run tests/support/guest-init $(filter-out %.c,$(wildcard scripts/*))
 TIDIED := $(ALL_C:%=$(BUILD)/lint/%.ok)
 
 $(BUILD)/lint/%.ok: % .clang-tidy $(wildcard src/*/*.h tests/*/*.h)

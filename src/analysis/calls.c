@@ -112,9 +112,10 @@ void add_call_caveats(GPtrArray *caveats, const Report *report)
     for (unsigned i = 0; i < costs->len; i++) {
         const CallCost *cost = &g_array_index(costs, CallCost, i);
         if (cost->is_inlined_somewhere)
-            g_ptr_array_add(caveats, g_strdup_printf("The compiler has made other copies of %s. "
-                                                     "Calls that it inlined escape the count.",
-                                                     cost->entry->function->name));
+            g_ptr_array_add(
+                caveats,
+                g_strdup_printf("Calls of %s that the compiler may have inlined escape the count.",
+                                cost->entry->function->name));
     }
     if (costs->len > 0 && filter_is_set(&report->options.filter))
         g_ptr_array_add(caveats,

@@ -40,17 +40,27 @@ static void read_regset(const Regset *regset, Registers *registers, Syscall *cal
     *result = (long)regset->words[0];
 }
 
-static void set_syscall_result(Regset *regset, long result)
+static void restart_syscall(Regset *regset, const Syscall *call)
 {
-    regset->words[0] = (uint64_t)result;
+    regset->words[0] = call->args[0];
+    regset->words[SLOT_PC] -= AARCH64_INSTRUCTION_SIZE;
 }
 
-/* The kernel steps back to a call that it means to restart before it stops the thread. */
-static long syscall_around(Code code, const Registers *registers)
+/*
+ * Before it stops a thread, the kernel steps back to a call that it means to restart. /proc shows
+ * a sleeper after the call, so that is where this puts it.
+ */
+static void find_syscall(Code around, Registers *registers, Syscall *call, long *result)
 {
-    return aarch64_instruction(code, 0) == SVC || aarch64_instruction(code, 1) == SVC
-               ? (long)(uint16_t)registers->value[NUMBER_REGISTER]
-               : NO_SYSCALL;
+    if (aarch64_instruction(around, 1) == SVC) {
+        registers->pc += AARCH64_INSTRUCTION_SIZE;
+        *result = -ERESTARTSYS;
+    } else if (aarch64_instruction(around, 0) == SVC) {
+        call->args[0] = UNKNOWN_ARGUMENT;
+    } else {
+        return;
+    }
+    call->number = (uint16_t)registers->value[NUMBER_REGISTER];
 }
 
 static long syscall_ending(Code code)
@@ -113,6 +123,7 @@ const Arch arch_aarch64 = {
     .fp = AARCH64_FP,
     .link_register = AARCH64_LR,
     .pointer_mask = (UINT64_C(1) << 48) - 1,
+    .signs_pointers = true,
     .preserved_registers = (1U << (AARCH64_LR + 1)) - (1U << 19),
     .regset_size = SLOT_COUNT * WORD,
     .syscall_argument_registers = {0, 1, 2, 3, 4, 5},
@@ -123,12 +134,14 @@ const Arch arch_aarch64 = {
     .context_slots = context_slots,
     .interrupted_sp_offset = 168 + AARCH64_SP * WORD,
     .read_regset = read_regset,
-    .set_syscall_result = set_syscall_result,
+    .restart_syscall = restart_syscall,
     .syscall_name = aarch64_syscall_name,
-    .syscall_around = syscall_around,
+    .find_syscall = find_syscall,
+    .syscall_number_regset = NT_ARM_SYSTEM_CALL,
     .syscall_ending = syscall_ending,
     .trace_frame = aarch64_trace_frame,
     .ends_with_call = ends_with_call,
     .instruction_size = instruction_size,
+    .jump_target = aarch64_jump_target,
     .stub_slot = stub_slot,
 };

@@ -27,4 +27,5 @@ static inline int64_t aarch64_signed_field(uint32_t instruction, unsigned lowest
 
 /* See the members of Arch with these names. */
 bool aarch64_trace_frame(Code function, uint64_t pc, FrameLayout *layout);
+uint64_t aarch64_jump_target(Code code);
 const char *aarch64_syscall_name(long number);

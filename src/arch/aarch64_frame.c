@@ -119,6 +119,29 @@ static bool read_flow(uint32_t instruction, int64_t *jump)
     return !is_branch && !leaves && instruction != 0;
 }
 
+static void follow(Point *points, size_t count, GArray *pending, size_t index, uint32_t instruction)
+{
+    FrameLayout after = points[index].layout;
+    apply(&after, instruction);
+    int64_t jump;
+    if (read_flow(instruction, &jump))
+        reach(points, count, pending, index + 1, after);
+    reach(points, count, pending, index + (size_t)jump, after);
+}
+
+uint64_t aarch64_jump_target(Code code)
+{
+    int64_t jump;
+    read_flow(aarch64_instruction(code, 0), &jump);
+    return jump ? code.address + (uint64_t)jump * AARCH64_INSTRUCTION_SIZE : 0;
+}
+
+static bool is_call(uint32_t instruction)
+{
+    return (instruction & 0xfc000000) == 0x94000000; /* bl */
+}
+
+/* A call may never return, so what follows one is taken from it only if no jump leads there. */
 bool aarch64_trace_frame(Code function, uint64_t pc, FrameLayout *layout)
 {
     size_t count = MIN(function.size / AARCH64_INSTRUCTION_SIZE, (size_t)MOST_INSTRUCTIONS);
@@ -127,16 +150,22 @@ bool aarch64_trace_frame(Code function, uint64_t pc, FrameLayout *layout)
         return false;
     g_autofree Point *points = g_new0(Point, count);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(size_t));
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(size_t));
     reach(points, count, pending, 0, (FrameLayout){0});
-    for (unsigned next = 0; next < pending->len && !points[wanted].reached; next++) {
-        size_t index = g_array_index(pending, size_t, next);
-        uint32_t instruction = aarch64_instruction(function, index);
-        FrameLayout after = points[index].layout;
-        apply(&after, instruction);
-        int64_t jump;
-        if (read_flow(instruction, &jump))
-            reach(points, count, pending, index + 1, after);
-        reach(points, count, pending, index + (size_t)jump, after);
+    for (unsigned next = 0, next_call = 0; !points[wanted].reached;) {
+        if (next < pending->len) {
+            size_t index = g_array_index(pending, size_t, next++);
+            uint32_t instruction = aarch64_instruction(function, index);
+            if (is_call(instruction))
+                g_array_append_val(calls, index);
+            else
+                follow(points, count, pending, index, instruction);
+        } else if (next_call < calls->len) {
+            size_t index = g_array_index(calls, size_t, next_call++);
+            reach(points, count, pending, index + 1, points[index].layout);
+        } else {
+            break;
+        }
     }
     *layout = points[wanted].layout;
     return points[wanted].reached;

@@ -12,7 +12,17 @@ enum {
     NO_SYSCALL = -1,
     NO_LINK_REGISTER = 0,
     LEADING_ARGUMENT_COUNT = 2,
+    SYSCALL_REACH = 4, /* of find_syscall, to either side of the pc */
 };
+
+/* Results that the kernel uses to restart a call, and that only a tracer sees. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516,
+};
+
+#define UNKNOWN_ARGUMENT UINT64_MAX
 
 /* General registers by DWARF number. A sleeping thread or an outer frame has only some. */
 typedef struct {
@@ -62,7 +72,8 @@ typedef struct {
     unsigned register_count;
     unsigned sp, fp;
     unsigned link_register;
-    uint64_t pointer_mask;        /* takes an authentication code off a return address */
+    uint64_t pointer_mask; /* takes an authentication code off a return address, on most kernels */
+    bool signs_pointers;
     uint64_t preserved_registers; /* those that a callee must restore, one bit each */
     unsigned red_zone;            /* bytes below sp that a function may use */
     size_t regset_size;
@@ -80,8 +91,8 @@ typedef struct {
 
     /* Decodes a stopped thread's registers, and the system call that it is leaving, if any. */
     void (*read_regset)(const Regset *regset, Registers *registers, Syscall *call, long *result);
-    /* Changes the result of the system call that a stopped thread is leaving. */
-    void (*set_syscall_result)(Regset *regset, long result);
+    /* Makes a stopped thread begin again the system call that it is leaving. */
+    void (*restart_syscall)(Regset *regset, const Syscall *call);
     /* Returns a static name, or NULL for a number that this build does not know. */
     const char *(*syscall_name)(long number);
     /* The size of a time_t in that call's arguments. NULL if it is always eight bytes. */
@@ -89,10 +100,12 @@ typedef struct {
     /* The call that socketcall(2) stands for, or NO_SYSCALL. NULL if there is no socketcall. */
     long (*socket_syscall)(uint64_t selector);
     /*
-     * Finds the call that a thread in a core was in, from the instructions before and at its pc.
-     * NULL if the register set says.
+     * Where the register set does not tell of a call, this mends what read_regset gave, by the
+     * instructions before and at the pc. A call that has returned has lost its first argument.
+     * Otherwise NULL.
      */
-    long (*syscall_around)(Code code, const Registers *registers);
+    void (*find_syscall)(Code around, Registers *registers, Syscall *call, long *result);
+    unsigned syscall_number_regset; /* with find_syscall: the note type that sets the number */
     /* Returns the number of the system call made by the end of `code`, or NO_SYSCALL. */
     long (*syscall_ending)(Code code);
     /* Follows `function` to the instruction that `pc` is in. False if no path leads there. */
@@ -105,6 +118,8 @@ typedef struct {
     bool (*ends_with_call)(Code code, uint64_t *callee);
     /* The size of the first instruction of `code`; 0 if it is not valid. */
     unsigned (*instruction_size)(Code code);
+    /* Where the first instruction of `code` may jump, other than by a call; 0 if nowhere known. */
+    uint64_t (*jump_target)(Code code);
     /* The address of the pointer that `code` first jumps or calls through, or 0. */
     uint64_t (*stub_slot)(Code code, uint64_t offset_table);
 } Arch;

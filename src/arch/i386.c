@@ -39,9 +39,9 @@ static void read_regset(const Regset *regset, Registers *registers, Syscall *cal
     *result = (int32_t)registers->value[EAX];
 }
 
-static void set_syscall_result(Regset *regset, long result)
+static void restart_syscall(Regset *regset, const Syscall *call G_GNUC_UNUSED)
 {
-    int32_t narrow = (int32_t)result;
+    int32_t narrow = -ERESTARTNOHAND;
     memcpy((uint8_t *)regset + slots[EAX] * WORD, &narrow, WORD);
 }
 
@@ -94,6 +94,11 @@ static unsigned instruction_size(Code code)
     return x86_decode(code, WORD, &instruction) ? instruction.length : 0;
 }
 
+static uint64_t jump_target(Code code)
+{
+    return x86_jump_target(code, WORD);
+}
+
 static uint64_t stub_slot(Code code, uint64_t offset_table)
 {
     return x86_stub_slot(code, WORD, offset_table);
@@ -136,7 +141,7 @@ const Arch arch_i386 = {
     .context_slots = context_slots,
     .interrupted_sp_offset = (3 + 7) * WORD,
     .read_regset = read_regset,
-    .set_syscall_result = set_syscall_result,
+    .restart_syscall = restart_syscall,
     .syscall_name = i386_syscall_name,
     .time_size = time_size,
     .socket_syscall = socket_syscall,
@@ -145,5 +150,6 @@ const Arch arch_i386 = {
     .trace_return = trace_return,
     .ends_with_call = ends_with_call,
     .instruction_size = instruction_size,
+    .jump_target = jump_target,
     .stub_slot = stub_slot,
 };

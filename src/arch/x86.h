@@ -45,6 +45,7 @@ void x86_apply(FrameLayout *layout, const X86Instruction *instruction);
 /* See the members of Arch with these names. */
 bool x86_trace_frame(Code function, uint64_t pc, unsigned word_size, FrameLayout *layout);
 bool x86_trace_return(Code code, uint64_t pc, unsigned word_size, FrameLayout *layout);
+uint64_t x86_jump_target(Code code, unsigned word_size);
 bool x86_ends_with_call(Code code, unsigned word_size, uint64_t *callee);
 uint64_t x86_stub_slot(Code code, unsigned word_size, uint64_t offset_table);
 const char *x86_64_syscall_name(long number);

@@ -36,9 +36,10 @@ static void read_regset(const Regset *regset, Registers *registers, Syscall *cal
     *result = (long)registers->value[RAX];
 }
 
-static void set_syscall_result(Regset *regset, long result)
+/* The kernel then makes the call again, unless a real signal's handler runs first. */
+static void restart_syscall(Regset *regset, const Syscall *call G_GNUC_UNUSED)
 {
-    regset->words[slots[RAX]] = (uint64_t)result;
+    regset->words[slots[RAX]] = (uint64_t)-ERESTARTNOHAND;
 }
 
 static long syscall_ending(Code code)
@@ -78,6 +79,11 @@ static unsigned instruction_size(Code code)
 {
     X86Instruction instruction;
     return x86_decode(code, WORD, &instruction) ? instruction.length : 0;
+}
+
+static uint64_t jump_target(Code code)
+{
+    return x86_jump_target(code, WORD);
 }
 
 static uint64_t stub_slot(Code code, uint64_t offset_table)
@@ -124,7 +130,7 @@ const Arch arch_x86_64 = {
     .context_slots = context_slots,
     .interrupted_sp_offset = (3 + 15) * WORD,
     .read_regset = read_regset,
-    .set_syscall_result = set_syscall_result,
+    .restart_syscall = restart_syscall,
     .syscall_name = x86_64_syscall_name,
     .syscall_ending = syscall_ending,
     .trace_frame = trace_frame,
@@ -132,5 +138,6 @@ const Arch arch_x86_64 = {
     .ends_with_thread_start = ends_with_thread_start,
     .ends_with_call = ends_with_call,
     .instruction_size = instruction_size,
+    .jump_target = jump_target,
     .stub_slot = stub_slot,
 };

@@ -183,3 +183,20 @@ bool x86_trace_return(Code code, uint64_t pc, unsigned word_size, FrameLayout *l
     };
     return end.sp_depth && depth >= word;
 }
+
+uint64_t x86_jump_target(Code code, unsigned word_size)
+{
+    X86Instruction instruction;
+    if (!x86_decode(code, word_size, &instruction))
+        return 0;
+    switch (instruction.opcode) {
+    case OP_JMP8:
+    case OP_JMP32:
+    case OP_JCC8 ... OP_JCC8 + 15:
+    case OP_JCC32 ... OP_JCC32 + 15:
+    case OP_LOOP ... OP_LOOP + 3:
+        return code.address + instruction.length + (uint64_t)instruction.immediate;
+    default:
+        return 0;
+    }
+}

@@ -28,6 +28,18 @@ static bool find_arena_in(Glibc *glibc, Reader *reader, Placement library)
     return false;
 }
 
+static void refuse(const Process *process, Placement allocator, GError **error)
+{
+    const char *path = allocator.module ? module_path(allocator.module) : "";
+    const char *reason = !path[0] ? ""
+                         : g_str_has_suffix(path, "/libc.so.6")
+                             ? ": it has yet to call malloc, or has an unknown version of "
+                             : ": its malloc is that of ";
+    g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                "process %d has no heap of a known kind%s%s" OTHER_REMEDY, process->pid, reason,
+                path);
+}
+
 static void *open_walker(Runtimes *runtimes, GError **error)
 {
     const RuntimeHost *host = runtimes_host(runtimes);
@@ -44,10 +56,7 @@ static void *open_walker(Runtimes *runtimes, GError **error)
     }
     if (!library.module || !module_file(library.module) ||
         !find_arena_in(&glibc, reader, library)) {
-        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                    "process %d has no heap of a known kind%s%s" OTHER_REMEDY, process->pid,
-                    allocator.module ? ": its malloc is that of " : "",
-                    allocator.module ? module_path(allocator.module) : "");
+        refuse(process, allocator, error);
         return NULL;
     }
     glibc.malloc_address = allocator_function(library, "malloc");

@@ -1,6 +1,7 @@
 #include "sampler/allocations.h"
 
-#include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "sampler/lookout.h"
 #include "target/clock.h"
@@ -16,6 +17,7 @@
 enum {
     REST_PER_SURVEY = 20,
     MOST_THREADS_AT_EASE = 4,
+    MOST_LOCKED_BYTES = 128 * 1024 * 1024,
 };
 
 /* One process, until its next exec. */
@@ -32,7 +34,7 @@ struct Allocations {
     int64_t survey_due;
     int refusal; /* the errno of the latest of those */
     unsigned refused_count, late_count;
-    bool has_doors, has_begun;
+    bool has_doors, lacks_runtime, has_begun;
 };
 
 static void free_lookout(void *lookout)
@@ -47,6 +49,14 @@ static void watched_free(void *data)
     g_hash_table_unref(watched->lookouts);
     g_free(watched->identity);
     g_free(watched);
+}
+
+static int64_t lockable_bytes(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    return geteuid() == 0 ? MOST_LOCKED_BYTES
+                          : (int64_t)MIN(limit.rlim_cur, (rlim_t)MOST_LOCKED_BYTES);
 }
 
 Allocations *allocations_new(Profile *profile, Target *target, const Collector *collector,
@@ -64,6 +74,7 @@ Allocations *allocations_new(Profile *profile, Target *target, const Collector *
         .classes = g_hash_table_new(NULL, NULL),
         .cost_share = HITS_SHARE_OF_OVERHEAD * overhead / (100 + overhead),
         .spare_ns = LOOKOUT_CREDIT_NS,
+        .spare_bytes = lockable_bytes(),
     };
     return allocations;
 }
@@ -86,7 +97,7 @@ static void post_lookouts(Allocations *allocations, Watched *watched, Process *p
             continue;
         bool expects_much = !allocations->has_begun && process->tasks->len <= MOST_THREADS_AT_EASE;
         Lookout *lookout = lookout_new(&allocations->vigil, task, &watched->doors, expects_much);
-        if (!lookout && errno != ESRCH) {
+        if (!lookout && !is_exit_error(errno)) {
             allocations->refusal = errno;
             allocations->refused_count++;
         }
@@ -123,6 +134,7 @@ static void update_process(Allocations *allocations, Process *process)
         watched->doors = doors;
     }
     allocations->has_doors |= watched->doors.count > 0;
+    allocations->lacks_runtime |= watched->doors.lacks_runtime;
     post_lookouts(allocations, watched, process);
 }
 
@@ -214,12 +226,24 @@ static void add_notes(const Allocations *allocations, Profile *profile)
             profile,
             "A new thread, process or allocator is watched only after its first milliseconds, "
             "and what it allocates before that is missing.");
-    if (allocations->refused_count) {
-        g_autoptr(GError) error = NULL;
-        breakpoint_set_error(allocations->refusal, &error);
-        profile_add_note(profile, "%u of the threads are missing: %s", allocations->refused_count,
-                         g_strdelimit(error->message, "\n", ' '));
-    }
+    if (allocations->lacks_runtime)
+        profile_add_note(
+            profile,
+            "What Mono's runtime makes itself is missing: most strings, clones, arrays of several "
+            "dimensions and objects with finalizers. Install mono-runtime-dbg to see them.");
+    int code = allocations->refused_count ? allocations->refusal : allocations->vigil.lapse;
+    if (!code)
+        return;
+    g_autoptr(GError) error = NULL;
+    breakpoint_set_error(code, &error);
+    g_auto(GStrv) lines = g_strsplit(error->message, "\n", 2);
+    if (allocations->refused_count)
+        profile_add_note(profile, "%u of the threads are missing: %s. %s",
+                         allocations->refused_count, lines[0], lines[1]);
+    else
+        profile_add_note(
+            profile, "Part of the time could not be watched, and is estimated from the rest: %s.",
+            lines[0]);
 }
 
 void allocations_end(Allocations *allocations)

@@ -11,7 +11,9 @@
 
 typedef struct {
     RawFrame frame;
+    pid_t pid;
     Counter counter;
+    uint64_t count; /* once the counter is closed */
     bool is_late;
 } Site;
 
@@ -72,15 +74,24 @@ void call_counts_free(CallCounts *counts)
     g_free(counts);
 }
 
-static bool check_entries(const char *name, const GArray *entries, unsigned room, GError **error)
+static const char *why_uncountable(const ProcessCode *code, const FunctionEntry *entry)
+{
+    if (entry->is_indirect)
+        return "it stands for code that is picked for the processor, and that other functions "
+               "share";
+    return entry_heads_loop(code, &entry->frame)
+               ? "a loop begins at its first instruction, so each round would pass for a call"
+               : NULL;
+}
+
+static bool check_entries(const ProcessCode *code, const char *name, const GArray *entries,
+                          unsigned room, GError **error)
 {
     for (unsigned i = 0; i < entries->len; i++) {
-        if (g_array_index(entries, FunctionEntry, i).is_indirect) {
+        const char *reason = why_uncountable(code, &g_array_index(entries, FunctionEntry, i));
+        if (reason) {
             g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                        "%s cannot be counted: it stands for code that is picked for the "
-                        "processor, and that "
-                        "other functions share\nCount a function that calls it.",
-                        name);
+                        "%s cannot be counted: %s\nCount a function that calls it.", name, reason);
             return false;
         }
     }
@@ -98,6 +109,7 @@ static bool count_in(CallCounts *counts, const Process *process, const GArray *e
 {
     for (unsigned i = 0; i < entries->len; i++) {
         Site site = {.frame = g_array_index(entries, FunctionEntry, i).frame,
+                     .pid = process->pid,
                      .is_late = counts->is_late};
         if (!counter_open(&site.counter, process->pid, site.frame.pc,
                           counts->target->with_descendants, error))
@@ -134,13 +146,14 @@ static bool count_name(CallCounts *counts, Process *process, const char *identit
                        GError **error)
 {
     Image *image = g_hash_table_lookup(counts->images, identity);
-    g_autoptr(GArray) entries = entries_find(stacks_code_of(counts->stacks, process), name);
+    const ProcessCode *code = stacks_code_of(counts->stacks, process);
+    g_autoptr(GArray) entries = entries_find(code, name);
     if (entries->len > 0)
         g_hash_table_add(counts->found, (void *)name);
     drop_known(entries, image);
     if (entries->len == 0)
         return true;
-    if (!check_entries(name, entries, MOST_BREAKPOINTS - g_hash_table_size(image->addresses),
+    if (!check_entries(code, name, entries, MOST_BREAKPOINTS - g_hash_table_size(image->addresses),
                        error))
         return false;
     for (unsigned i = 0; i < entries->len; i++)
@@ -163,6 +176,24 @@ static bool may_compile(CallCounts *counts, Process *process)
             mono_is_present(runtimes_host(runtimes)));
 }
 
+/* Other code may be loaded at the same address. */
+static void close_unloaded(CallCounts *counts, Process *process, Image *image)
+{
+    AddressSpace *space = stacks_code_of(counts->stacks, process)->space;
+    for (unsigned i = 0; i < counts->sites->len; i++) {
+        Site *site = site_at(counts, i);
+        if (site->pid != process->pid || !site->counter.fds ||
+            !g_hash_table_contains(image->addresses, GSIZE_TO_POINTER(site->frame.pc)) ||
+            address_space_place(space, site->frame.pc).module == site->frame.module)
+            continue;
+        site->count = counter_close(&site->counter);
+        g_hash_table_remove(image->addresses, GSIZE_TO_POINTER(site->frame.pc));
+        profile_add_note(counts->profile,
+                         "A counted function was unloaded. Until the next snapshot, calls of code "
+                         "that took its place were counted with its own.");
+    }
+}
+
 static bool search_process(CallCounts *counts, Process *process, GError **error)
 {
     g_autofree char *identity = procfs_image_identity(process_live_tid(process));
@@ -177,6 +208,7 @@ static bool search_process(CallCounts *counts, Process *process, GError **error)
     bool is_unchanged = image->map_version == process->map_version && !may_compile(counts, process);
     if (image->pass == counts->pass || is_unchanged)
         return true;
+    close_unloaded(counts, process, image);
     image->pass = counts->pass;
     image->map_version = process->map_version;
     for (unsigned i = 0; i < counts->names->len; i++)
@@ -244,13 +276,26 @@ static void note_cost(Profile *profile, uint64_t hits)
             each / NS_PER_US, all / NS_PER_MS, (double)profile->duration_ns / NS_PER_SECOND);
 }
 
+/* A fork inherits the breakpoints, but an exec ends them. */
+static void note_children(const CallCounts *counts)
+{
+    ProcStat stat;
+    if (counts->target->with_descendants &&
+        (g_hash_table_size(counts->images) > 1 || !procfs_read_stat(counts->target->pid, &stat) ||
+         stat.has_had_children))
+        profile_add_note(counts->profile,
+                         "In a program that a child executes, calls are counted only from the "
+                         "first snapshot that finds it, so a brief one's are missing.");
+}
+
 void call_counts_end(CallCounts *counts, Locations *locations)
 {
     Profile *profile = counts->profile;
     uint64_t hits = 0;
     for (unsigned i = 0; i < counts->sites->len; i++) {
         Site *site = site_at(counts, i);
-        CallCount calls = {locations_intern(locations, &site->frame), counter_close(&site->counter),
+        site->count += counter_close(&site->counter);
+        CallCount calls = {locations_intern(locations, &site->frame), site->count,
                            site->is_late || site->counter.is_partial, false};
         g_array_append_val(profile->call_counts, calls);
         hits += calls.count;
@@ -260,6 +305,7 @@ void call_counts_end(CallCounts *counts, Locations *locations)
                          "executed, or its threads were born, before it could be set up.");
     }
     note_cost(profile, hits);
+    note_children(counts);
     for (unsigned i = 0; i < counts->names->len; i++)
         if (!g_hash_table_contains(counts->found, counts->names->pdata[i]))
             profile_add_note(profile, "No function %s was found to count. " NOT_FOUND_REMEDY,

@@ -73,13 +73,14 @@ static void find_dumped_call(Collector *collector, Task *task)
 {
     const Process *process = task->process;
     const Arch *arch = process->arch;
-    if (!process->core || !arch->syscall_around)
+    if (!process->core || !arch->find_syscall)
         return;
     Registers registers = task->registers;
     Syscall call = task->call;
     Code code = address_space_constants(stacks_code_of(collector->stacks, task->process)->space,
-                                        registers.pc - sizeof(uint32_t));
-    call.number = arch->syscall_around(code, &registers);
+                                        registers.pc - SYSCALL_REACH);
+    long result;
+    arch->find_syscall(code, &registers, &call, &result);
     bool got_signal = process->core->signal && task == process->tasks->pdata[0];
     if (call.number != NO_SYSCALL)
         task_record_dump(task, got_signal ? THREAD_RUNNING : THREAD_SLEEPING, &call, &registers);

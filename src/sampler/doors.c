@@ -100,6 +100,10 @@ static Doors find_managed(Runtimes *runtimes)
         }
     }
     doors.may_grow = doors.count < G_N_ELEMENTS(managed_doors);
+    /* The runtime tries this first for each object that it makes itself. */
+    uint64_t start = doors.mono ? mono_function(doors.mono, "sgen_try_alloc_obj_nolock") : 0;
+    add_door(&doors, runtimes_host(runtimes)->process, (Range){start, start + 1}, ASKS_OBJECT);
+    doors.lacks_runtime = doors.mono && !start;
     return doors;
 }
 

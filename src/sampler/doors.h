@@ -27,8 +27,9 @@ typedef struct {
 typedef struct {
     unsigned count;
     Door list[MOST_DOORS];
-    const Mono *mono; /* if they are its allocators */
-    bool may_grow;    /* some have yet to be loaded or compiled */
+    const Mono *mono;   /* if they are its allocators */
+    bool lacks_runtime; /* the one for Mono's own allocations, which only a debug file tells of */
+    bool may_grow;      /* some have yet to be loaded or compiled */
 } Doors;
 
 Doors doors_find(const ProcessCode *code);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "runtimes/runtime.h"
 #include "symbols/demangle.h"
 #include "symbols/die_name.h"
 
@@ -131,7 +132,20 @@ bool entry_may_be_inlined(const RawFrame *frame)
                           ? module_debug_info(frame->module)
                           : NULL;
     g_autoptr(GArray) scopes = info ? debug_info_scopes(info, frame->module_address) : NULL;
+    if (frame->code) /* a JIT keeps no record of it */
+        return true;
     Dwarf_Word inlining =
         scopes && scopes->len ? die_number((Dwarf_Die *)scopes->data, DW_AT_inline) : 0;
     return inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined;
+}
+
+bool entry_heads_loop(const ProcessCode *code, const RawFrame *frame)
+{
+    const Arch *arch = runtimes_host(code->runtimes)->process->arch;
+    Code rest = frame->module ? module_function_code(frame->module, frame->module_address)
+                              : runtimes_code_bytes(code->runtimes, (ManagedCode *)frame->code);
+    for (unsigned size; (size = arch->instruction_size(rest)) > 0; rest = code_after(rest, size))
+        if (arch->jump_target(rest) == frame->module_address)
+            return true;
+    return false;
 }

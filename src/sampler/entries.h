@@ -14,5 +14,9 @@ typedef struct {
  */
 GArray *entries_find(const ProcessCode *code, const char *name);
 
-/* Whether the debug information says that there are other copies of it. */
+/* Whether the function jumps back to its first instruction, which so runs oftener than it is
+ * called. */
+bool entry_heads_loop(const ProcessCode *code, const RawFrame *frame);
+
+/* Whether the debug information says that there are other copies of it, or there is no telling. */
 bool entry_may_be_inlined(const RawFrame *frame);

@@ -17,6 +17,7 @@ enum {
     REST_PER_HOLD = 4,
     LEAST_REST_US = 1000,
     TALLY_CACHE_BITS = 10,
+    LEAST_OTHER_BYTES = 20 * 1000 * 1000,
 };
 
 typedef struct {
@@ -83,6 +84,16 @@ static bool fail(GError **error, pid_t pid, const char *fault)
     return false;
 }
 
+static bool give_up(const Hold *hold, int tries, GError **error)
+{
+    g_autofree char *fault =
+        g_strdup_printf("was in mid-update at each of %d tries, which held it for %.0f ms in "
+                        "all\nTry again when it is less busy. If a thread is stuck in the "
+                        "allocator or the collector, `stackshot -p` shows it.",
+                        tries, (double)hold->held_ns / NS_PER_MS);
+    return fail(error, hold->process->pid, fault);
+}
+
 /* Between tries the process gets several times as long to run as it was held. */
 static bool take_until_sound(Census *census, Hold *hold, Profile *profile, GError **error)
 {
@@ -107,10 +118,7 @@ static bool take_until_sound(Census *census, Hold *hold, Profile *profile, GErro
         if (result == HOLD_KEPT && census->result == WALK_FAILED && ++failures == MOST_FAILURES)
             return fail(error, pid, census->walk.fault);
         if (tries > MOST_FAILURES && clock_now() > deadline)
-            return fail(error, pid,
-                        "was in mid-update at every try\nTry again when it is less busy. If a "
-                        "thread is stuck "
-                        "in the allocator or the collector, `stackshot -p` shows it.");
+            return give_up(hold, tries, error);
         g_usleep((gulong)(LEAST_REST_US * tries +
                           REST_PER_HOLD * (hold->held_ns - held_before) / NS_PER_US));
     }
@@ -132,6 +140,20 @@ static bool add_types(const Census *census, Profile *profile, GError **error)
     return true;
 }
 
+static void note_other_memory(Profile *profile, const Process *process)
+{
+    g_autofree char *status = procfs_read("/proc/%d/status", process_live_tid(process));
+    int64_t resident = status ? procfs_number(status, "RssAnon") * 1024 : 0;
+    int64_t heap = profile->slack.free +
+                   profile_span_weight(profile, &(Span){.count = profile->snapshots->len});
+    g_autofree char *other = g_format_size((uint64_t)MAX(resident - heap, 0));
+    if (resident - heap > MAX(heap, LEAST_OTHER_BYTES))
+        profile_add_note(profile,
+                         "At least %s of the process's own memory is outside this heap, as in "
+                         "stacks or in pools that it maps for itself.",
+                         other);
+}
+
 static bool fill(Profile *profile, Stacks *stacks, Process *process, GError **error)
 {
     g_autoptr(Heap) heap = heap_open(stacks_code_of(stacks, process)->runtimes, error);
@@ -148,7 +170,10 @@ static bool fill(Profile *profile, Stacks *stacks, Process *process, GError **er
     profile->slack = census->walk.slack;
     for (unsigned i = 0; i < census->walk.notes->len; i++)
         profile_add_note(profile, "%s", (const char *)census->walk.notes->pdata[i]);
-    return add_types(census, profile, error);
+    if (!add_types(census, profile, error))
+        return false;
+    note_other_memory(profile, process);
+    return true;
 }
 
 Profile *heap_profile(Process *process, const SymbolOptions *symbols, GError **error)

@@ -1,5 +1,18 @@
 #include "sampler/hits.h"
 
+enum {
+    /* A managed allocator's slow path is a few calls long. */
+    DEEPEST_PASSING = 6,
+};
+
+static bool is_under_door(const Doors *doors, const GArray *frames)
+{
+    for (unsigned i = 1; i < frames->len && i <= (doors->mono ? DEEPEST_PASSING : 1); i++)
+        if (doors_contain(doors, g_array_index(frames, RawFrame, i).pc))
+            return true;
+    return false;
+}
+
 /* realloc(NULL, size) calls malloc, or jumps to it. */
 static bool is_passed_on(HitReader *reader, unsigned door, const Hit *hit, const GArray *frames,
                          uint64_t bytes)
@@ -7,7 +20,7 @@ static bool is_passed_on(HitReader *reader, unsigned door, const Hit *hit, const
     __auto_type last = reader->last;
     uint64_t caller = frames->len > 1 ? g_array_index(frames, RawFrame, 1).pc : 0;
     reader->last = (__typeof__(last)){door, hit->stack.address, caller, bytes};
-    return doors_contain(reader->doors, caller) ||
+    return is_under_door(reader->doors, frames) ||
            (door != last.door && reader->doors->list[door].request == ASKS_SIZE &&
             hit->stack.address == last.sp && caller == last.caller && bytes == last.bytes);
 }

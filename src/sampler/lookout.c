@@ -1,6 +1,5 @@
 #include "sampler/lookout.h"
 
-#include <errno.h>
 #include <math.h>
 
 #include "sampler/hits.h"
@@ -11,10 +10,11 @@
 #define LEAST_DUTY 0.01
 
 enum {
-    WATCHED_DOORS = MOST_BREAKPOINTS - 1,
     HITS_PER_WATCH = 48,
     WATCHES_PER_SLOT = 4, /* the longest that one lasts, if it sees little */
-    MOST_LARGE = 16,
+    /* No thread takes more than one part in so many of the memory that is left. */
+    PARTS_AT_FIRST = 32,
+    PARTS_WHEN_BUSY = 4,
 };
 
 typedef enum {
@@ -22,7 +22,6 @@ typedef enum {
     BEFORE_WATCH,
     WATCHING,
     AFTER_WATCH,
-    OUT_OF_ORDER,
 } Stage;
 
 struct Lookout {
@@ -33,7 +32,7 @@ struct Lookout {
     Stage stage;
     int64_t credit_ns, ticked_at;
 
-    unsigned door_of[MOST_BREAKPOINTS]; /* each wire's; the probe is the wire after those */
+    unsigned door_of[MOST_BREAKPOINTS + 1]; /* each wire's; the probe is the wire after those */
     unsigned door_count;
     unsigned hits_at[MOST_DOORS];
 
@@ -59,12 +58,13 @@ static unsigned busiest_door(const Lookout *lookout)
 static bool arm(Lookout *lookout, bool wants_probe, unsigned hits)
 {
     const Doors *doors = lookout->reader.doors;
-    bool rotates = doors->count > WATCHED_DOORS;
+    unsigned most = MOST_BREAKPOINTS - wants_probe;
+    bool rotates = doors->count > most;
     unsigned first = rotates
                          ? (unsigned)g_rand_int_range(lookout->vigil->random, 0, (int)doors->count)
                          : busiest_door(lookout);
-    lookout->door_count = MIN(doors->count, (unsigned)WATCHED_DOORS);
-    uint64_t addresses[MOST_BREAKPOINTS];
+    lookout->door_count = MIN(doors->count, most);
+    uint64_t addresses[MOST_BREAKPOINTS + 1];
     unsigned probed = first;
     for (unsigned i = 0; i < lookout->door_count; i++) {
         unsigned door = lookout->door_of[i] = (first + i) % doors->count;
@@ -92,14 +92,23 @@ static void open_watch(Lookout *lookout)
     lookout->watch_began = lookout->last_hit = tripwire_cpu_ns(lookout->tripwire);
 }
 
-static void begin_watch(Lookout *lookout, Stage stage)
+/* If it fails, with errno set, the slot goes unwatched. */
+static bool begin_watch(Lookout *lookout, Stage stage)
 {
     bool is_brief = stage == WATCHING;
-    lookout->stage = arm(lookout, is_brief, is_brief ? HITS_PER_WATCH : affordable_hits(lookout))
-                         ? stage
-                         : OUT_OF_ORDER;
-    if (lookout->stage != OUT_OF_ORDER)
+    if (arm(lookout, is_brief, is_brief ? HITS_PER_WATCH : affordable_hits(lookout))) {
+        lookout->stage = stage;
         open_watch(lookout);
+        return true;
+    }
+    int code = errno;
+    tripwire_disarm(lookout->tripwire);
+    lookout->stage = AFTER_WATCH;
+    lookout->credit_ns -=
+        lookout->vigil->hit_ns * HITS_PER_WATCH; /* so that it is not soon tried again */
+    lookout->vigil->lapse = is_exit_error(code) ? lookout->vigil->lapse : code;
+    errno = code;
+    return false;
 }
 
 static void time_hit(Lookout *lookout, const Hit *hit)
@@ -172,11 +181,15 @@ static void stop_watching(Lookout *lookout)
 
 static void enlarge(Lookout *lookout)
 {
-    if (lookout->is_large || lookout->vigil->large_count == MOST_LARGE)
+    Vigil *vigil = lookout->vigil;
+    if (lookout->is_large)
         return;
     lookout->is_large = true;
-    lookout->vigil->large_count++;
-    tripwire_enlarge(lookout->tripwire);
+    vigil->spare_bytes += (int64_t)tripwire_size(lookout->tripwire);
+    int64_t share = MAX(vigil->spare_bytes, 0) / MAX(vigil->small_count, (unsigned)PARTS_WHEN_BUSY);
+    tripwire_enlarge(lookout->tripwire, (size_t)share);
+    vigil->spare_bytes -= (int64_t)tripwire_size(lookout->tripwire);
+    vigil->small_count--;
 }
 
 /* A slot lasts as long as it takes to earn one watch, and to pay off any debt. */
@@ -221,23 +234,27 @@ static void go_on_watching(Lookout *lookout)
         begin_slot(lookout);
         return;
     }
-    if (lookout->hit_count > 0)
-        tripwire_extend(lookout->tripwire, affordable_hits(lookout));
+    tripwire_extend(lookout->tripwire, affordable_hits(lookout));
     bool is_old = clock_now() - lookout->vigil->start - watch->time_ns > LONGEST_WATCH_NS;
     if (is_old && (lookout->hit_count > 0 || watch->scale > 1))
         begin_next_watch(lookout);
 }
 
+static bool is_rich(const Lookout *lookout)
+{
+    return lookout->credit_ns > LOOKOUT_CREDIT_NS / 2;
+}
+
 static void end_slot(Lookout *lookout, int64_t cpu_ns)
 {
     account_unwatched(lookout, cpu_ns);
-    if (lookout->credit_ns > LOOKOUT_CREDIT_NS / 2)
+    if (is_rich(lookout))
         begin_watch(lookout, ALWAYS_WATCHING);
     else
         begin_slot(lookout);
 }
 
-/* A watch that began in a sleep would favour whatever the thread does first on waking. */
+/* A brief watch that began in a sleep would favour whatever the thread does first on waking. */
 void lookout_tick(Lookout *lookout)
 {
     int64_t now = clock_now();
@@ -249,6 +266,9 @@ void lookout_tick(Lookout *lookout)
     int64_t cpu_ns = tripwire_cpu_ns(lookout->tripwire);
     if (lookout->stage == ALWAYS_WATCHING) {
         go_on_watching(lookout);
+    } else if (lookout->stage != WATCHING && !tripwire_is_runnable(lookout->tripwire) &&
+               is_rich(lookout)) {
+        end_slot(lookout, cpu_ns);
     } else if (lookout->stage == BEFORE_WATCH) {
         if (cpu_ns >= lookout->watch_due && tripwire_is_runnable(lookout->tripwire))
             begin_watch(lookout, WATCHING);
@@ -267,7 +287,7 @@ void lookout_tick(Lookout *lookout)
 
 Lookout *lookout_new(Vigil *vigil, Task *task, const Doors *doors, bool expects_much)
 {
-    Tripwire *tripwire = tripwire_new(task);
+    Tripwire *tripwire = tripwire_new(task, (size_t)MAX(vigil->spare_bytes, 0) / PARTS_AT_FIRST);
     if (!tripwire)
         return NULL;
     Lookout *lookout = g_new(Lookout, 1);
@@ -280,10 +300,11 @@ Lookout *lookout_new(Vigil *vigil, Task *task, const Doors *doors, bool expects_
         .slot_began_at = clock_now(),
     };
     vigil->spare_ns -= expects_much ? 0 : lookout->credit_ns;
+    vigil->spare_bytes -= (int64_t)tripwire_size(tripwire);
+    vigil->small_count++;
     if (expects_much)
         enlarge(lookout);
-    begin_watch(lookout, ALWAYS_WATCHING);
-    if (lookout->stage == OUT_OF_ORDER) {
+    if (!begin_watch(lookout, ALWAYS_WATCHING)) {
         int code = errno;
         g_clear_pointer(&lookout, lookout_free);
         errno = code;
@@ -301,10 +322,11 @@ void lookout_free(Lookout *lookout)
     Vigil *vigil = lookout->vigil;
     bool is_exact = lookout->stage == ALWAYS_WATCHING;
     stop_watching(lookout);
-    if (lookout->stage != OUT_OF_ORDER && (!is_exact || lookout->is_cut))
+    if (!is_exact || lookout->is_cut)
         account_unwatched(lookout, tripwire_cpu_ns(lookout->tripwire));
     vigil->spare_ns = MIN(vigil->spare_ns + lookout->credit_ns, LOOKOUT_CREDIT_NS);
-    vigil->large_count -= lookout->is_large;
+    vigil->small_count -= !lookout->is_large;
+    vigil->spare_bytes += (int64_t)tripwire_size(lookout->tripwire);
     tripwire_free(lookout->tripwire);
     g_free(lookout);
 }

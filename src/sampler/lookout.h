@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <errno.h>
+
 #include "sampler/doors.h"
 #include "sampler/locations.h"
 #include "sampler/watches.h"
@@ -17,13 +19,21 @@ typedef struct {
     GPtrArray *watches;  /* Watch */
     GHashTable *classes; /* Location, by vtable */
     int64_t start;
-    double cost_share; /* of each thread's time, that hits may take */
-    int64_t hit_ns;    /* by the latest measure */
-    int64_t spare_ns;  /* credit for new threads, so that a stream of them costs no more */
-    unsigned large_count;
+    double cost_share;    /* of each thread's time, that hits may take */
+    int64_t hit_ns;       /* by the latest measure */
+    int64_t spare_ns;     /* credit for new threads, so that a stream of them costs no more */
+    int64_t spare_bytes;  /* of memory that may be locked */
+    unsigned small_count; /* of the lookouts, those that have not asked for more of it */
+    int lapse;            /* the errno of a watch that could not begin, or 0 */
 } Vigil;
 
 #define LOOKOUT_CREDIT_NS (20 * NS_PER_MS)
+
+/* Whether the errno of a failed watch says only that its thread is exiting. */
+static inline bool is_exit_error(int code)
+{
+    return code == ESRCH || code == ENODEV;
+}
 
 typedef struct Lookout Lookout;
 

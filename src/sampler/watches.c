@@ -15,6 +15,7 @@ enum {
 
 #define SIGNIFICANT_DEVIATIONS 3
 #define LARGEST_TOTAL 1e17
+#define LEAST_SCALE_TO_TELL 1.5
 #define LEAST_ROUGH_SHARE 0.2
 
 /* Interrupts lengthen some gaps, and as many probes: these count both, by the excess's octave. */
@@ -33,7 +34,7 @@ typedef struct {
     Outliers outliers;
     GHashTable *faint_gaps; /* Mean, by thread */
     GHashTable *threads;
-    double bytes, rough_bytes;
+    double bytes, rough_bytes, count, seen_count;
 } Estimate;
 
 Watch *watch_new(pid_t pid, pid_t tid, int64_t time_ns)
@@ -206,6 +207,8 @@ static void add_watch(Estimate *estimate, Watch *watch, Profile *profile)
                                         .estimated = weight > 1});
         profile_add_sample(profile, thread, allocated->sample);
         estimate->bytes += bytes;
+        estimate->count += weight * (double)allocated->count;
+        estimate->seen_count += (double)allocated->count;
         estimate->rough_bytes += is_rough ? bytes : 0;
     }
 }
@@ -225,6 +228,11 @@ void watches_add_to_profile(GPtrArray *watches, int64_t hit_ns, Profile *profile
         pool(&estimate, watches->pdata[i]);
     for (unsigned i = 0; i < watches->len; i++)
         add_watch(&estimate, watches->pdata[i], profile);
+    if (estimate.count > LEAST_SCALE_TO_TELL * estimate.seen_count)
+        profile_add_note(profile,
+                         "About 1 in %.0f allocations was seen. A rare one, however large, may be "
+                         "missing or counted that many times, which no margin here allows for.",
+                         estimate.count / estimate.seen_count);
     if (estimate.rough_bytes > LEAST_ROUGH_SHARE * estimate.bytes)
         profile_add_note(
             profile,

@@ -12,10 +12,10 @@
 
 enum {
     MOST_ROUNDS = 20,
-    MOST_NUDGES = 100,
+    MOST_NUDGES = 1000,
     NUDGE_US = 5,
-    /* A stop makes a timeout begin again. One this short would have broken the hold anyway. */
-    SHORT_TIMEOUT_MS = 1000,
+    /* A stop makes a timeout begin again. One this short would soon break the hold. */
+    SHORT_TIMEOUT_MS = 20,
 };
 
 typedef struct {
@@ -60,7 +60,8 @@ static bool stop_round(Pause *pause, Process *process)
 static bool nudge(Pause *pause, const Hold *hold)
 {
     g_autoptr(GPtrArray) tasks = g_ptr_array_new();
-    for (unsigned i = 0; i < hold->process->tasks->len; i++) {
+    unsigned most = MAX(g_get_num_processors() - 1, 1U); /* more would only queue */
+    for (unsigned i = 0; i < hold->process->tasks->len && tasks->len < most; i++) {
         Task *task = hold->process->tasks->pdata[i];
         if (task->tracee.state == TRACEE_STOPPED && task->state == THREAD_RUNNING &&
             hold->is_ill_timed(hold->data, task->registers.pc)) {

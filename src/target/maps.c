@@ -155,3 +155,10 @@ uint64_t memory_map_stack_top(const MemoryMap *map, uint64_t sp)
     const Mapping *below = mapping && after > 1 ? mapping - 1 : NULL;
     return below && !below->readable && below->end == mapping->start ? mapping->end : 0;
 }
+
+uint64_t memory_map_address_mask(const MemoryMap *map)
+{
+    uint64_t end =
+        map->mappings->len ? g_array_index(map->mappings, Mapping, map->mappings->len - 1).end : 0;
+    return UINT64_MAX >> __builtin_clzll((end - 1) | 1);
+}

@@ -43,5 +43,8 @@ bool memory_map_images_unchanged(const MemoryMap *map, pid_t tid);
 /* Returns NULL if nothing was mapped at `address`. */
 const Mapping *memory_map_find(const MemoryMap *map, uint64_t address);
 
+/* The bits that addresses use. The main stack is at the very top, however many they are. */
+uint64_t memory_map_address_mask(const MemoryMap *map);
+
 /* Returns the top of the stack that `sp` is in, or 0 if that memory does not look like a stack. */
 uint64_t memory_map_stack_top(const MemoryMap *map, uint64_t sp);

@@ -149,7 +149,8 @@ static bool read_map(Process *process, GError **error)
         memory_map_free(process->map);
         process->map = g_steal_pointer(&map);
         process->arch = arch;
-        process->pointer_mask = arch->pointer_mask;
+        process->pointer_mask =
+            arch->signs_pointers ? memory_map_address_mask(process->map) : arch->pointer_mask;
         process->map_version++;
         process->map_read_at = clock_now();
         break;

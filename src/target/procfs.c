@@ -97,9 +97,13 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
     stat->state = *field;
     for (int i = 0; field && i < STAT_FIELDS_FROM_STATE_TO_FLAGS; i++)
         field = *field ? strchr(field + 1, ' ') : NULL;
-    if (field)
-        stat->flags = g_ascii_strtoull(field, NULL, 10);
-    return field != NULL;
+    if (!field)
+        return false;
+    char *rest;
+    stat->flags = g_ascii_strtoull(field, &rest, 10);
+    g_ascii_strtoull(rest, &rest, 10); /* its own page faults, and then its children's */
+    stat->has_had_children = g_ascii_strtoull(rest, NULL, 10) > 0;
+    return true;
 }
 
 bool procfs_read_stat(pid_t tid, ProcStat *stat)

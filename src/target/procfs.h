@@ -20,6 +20,7 @@ typedef struct {
     char name[TASK_NAME_SIZE];
     char state; /* R, S, D, T, t, Z and so on */
     unsigned long flags;
+    bool has_had_children; /* that it has waited for */
 } ProcStat;
 
 /* One of a thread's files. Rereading an open one costs a fraction of opening it. */

@@ -3,13 +3,6 @@
 
 #include "arch/arch.h"
 
-/* Results that the kernel uses to restart a call, and that only a tracer sees. */
-enum {
-    ERESTARTSYS = 512,
-    ERESTARTNOHAND = 514,
-    ERESTART_RESTARTBLOCK = 516,
-};
-
 static inline bool syscall_will_restart(long result)
 {
     return result == -ERESTARTSYS || result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK;

@@ -6,6 +6,7 @@
 #include "target/lock_words.h"
 #include "target/memory.h"
 #include "target/process.h"
+#include "target/stopped_call.h"
 #include "target/syscalls.h"
 
 /* A sleeper runs once to stop and once to sleep again, and may be preempted on the way. */
@@ -319,6 +320,8 @@ static void record_sleeper(Task *task, Position position, const Syscall *call,
                            const Registers *registers)
 {
     const Waking *waking = &task->waking;
+    if (position == POSITION_KNOWN)
+        stopped_call_note_sleep(&task->tracee, task->process->arch, call, registers);
     task->woken_in_this_sleep =
         (position == POSITION_HIDDEN ||
          registers_same_place(task->process->arch, registers, &waking->registers)) &&

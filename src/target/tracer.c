@@ -1,16 +1,13 @@
 #include "target/tracer.h"
 
-#include <elf.h>
-#include <errno.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "target/clock.h"
-#include "target/syscalls.h"
+#include "target/stopped_call.h"
 
 #define WATCHDOG_SIGNAL SIGRTMIN
 #define WATCHDOG_TICK_NS (2 * NS_PER_MS)
@@ -116,28 +113,6 @@ void tracer_interrupt(Tracee *tracee)
         tracee->state = TRACEE_LOST;
 }
 
-static bool read_registers(Tracee *tracee)
-{
-    const Arch *arch = tracee->arch;
-    Regset regset = {0};
-    struct iovec vector = {&regset, sizeof regset};
-    if (ptrace(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, &vector) < 0 ||
-        vector.iov_len != arch->regset_size)
-        return false;
-    long result;
-    arch->read_regset(&regset, &tracee->registers, &tracee->call, &result);
-
-    /* ERESTARTNOHAND makes the call again, unless a real signal's handler runs first. */
-    if (result == -EINTR && !tracee->job_stopped && syscall_needs_restart(arch, &tracee->call)) {
-        result = -ERESTARTNOHAND;
-        arch->set_syscall_result(&regset, result);
-        ptrace(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, &vector);
-    }
-    tracee->result = result;
-    tracee->was_blocked = tracee->call.number != NO_SYSCALL && syscall_will_restart(result);
-    return true;
-}
-
 void tracer_poll(Tracee *tracee)
 {
     /*
@@ -157,7 +132,7 @@ void tracer_poll(Tracee *tracee)
     bool is_event = info.si_status >> 8 == PTRACE_EVENT_STOP;
     tracee->signal = is_event ? 0 : signal;
     tracee->job_stopped = is_event && signal != SIGTRAP;
-    tracee->state = read_registers(tracee) ? TRACEE_STOPPED : TRACEE_LOST;
+    tracee->state = stopped_call_read(tracee) ? TRACEE_STOPPED : TRACEE_LOST;
 }
 
 void tracer_wait(Tracer *tracer, int64_t deadline)

@@ -29,6 +29,9 @@ typedef struct {
     pid_t tid;
     const Arch *arch;
     TraceeState state;
+    struct {
+        uint64_t pc, sp, first_argument;
+    } last_sleep; /* as /proc showed it, in a call that a stop makes fail */
     /* These hold from TRACEE_STOPPED until the next attach. */
     Registers registers;
     Syscall call;

@@ -89,11 +89,13 @@ static bool open_ring(Ring *ring, pid_t tid, size_t size, size_t least_size)
     int fd = open_ring_event(tid);
     if (fd < 0)
         return false;
-    for (; size >= least_size; size /= 2) {
+    for (size = (size_t)1 << g_bit_nth_msf(size | 1, -1); size >= least_size; size /= 2) {
         void *control =
             mmap(NULL, size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         if (control != MAP_FAILED) {
-            *ring = (Ring){fd, control, size, size > SMALL_RING ? LARGE_STACK : SMALL_STACK};
+            *ring = (Ring){fd, control, size,
+                           size >= (size_t)LARGE_STACK * LEAST_DEEP_STACKS * 2 ? LARGE_STACK
+                                                                               : SMALL_STACK};
             return true;
         }
     }
@@ -122,11 +124,12 @@ static void set_clock(Tripwire *tripwire)
     advance_clock(tripwire, clock_now(), tripwire->is_runnable);
 }
 
-Tripwire *tripwire_new(const Task *task)
+Tripwire *tripwire_new(const Task *task, size_t size)
 {
     const Arch *arch = task->process->arch;
     Tripwire tripwire = {.tid = task->tid, .arch = arch, .register_mask = register_mask(arch)};
-    if (!open_ring(&tripwire.ring, task->tid, SMALL_RING, SMALLEST_RING))
+    if (!open_ring(&tripwire.ring, task->tid,
+                   CLAMP(size, (size_t)SMALLEST_RING, (size_t)SMALL_RING), SMALLEST_RING))
         return NULL;
     set_clock(&tripwire);
     return g_memdup2(&tripwire, sizeof tripwire);
@@ -151,11 +154,16 @@ void tripwire_free(Tripwire *tripwire)
     g_free(tripwire);
 }
 
-void tripwire_enlarge(Tripwire *tripwire)
+size_t tripwire_size(const Tripwire *tripwire)
+{
+    return tripwire->ring.size;
+}
+
+void tripwire_enlarge(Tripwire *tripwire, size_t size)
 {
     tripwire_disarm(tripwire);
     Ring old = tripwire->ring;
-    if (!open_ring(&tripwire->ring, tripwire->tid, LARGE_RING, 2 * old.size))
+    if (!open_ring(&tripwire->ring, tripwire->tid, MIN(size, (size_t)LARGE_RING), 2 * old.size))
         return;
     close_ring(&old);
     set_clock(tripwire);

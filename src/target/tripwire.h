@@ -18,12 +18,16 @@ typedef struct {
 
 typedef struct Tripwire Tripwire;
 
-/* NULL, with errno set, on failure. It has room for a few dozen hits. */
-Tripwire *tripwire_new(const Task *task);
+/*
+ * NULL, with errno set, on failure. Its hits wait in locked memory, of about `size` bytes but for
+ * a dozen or two at most.
+ */
+Tripwire *tripwire_new(const Task *task, size_t size);
 void tripwire_free(Tripwire *tripwire);
+size_t tripwire_size(const Tripwire *tripwire);
 
-/* Makes room for hundreds, if it can. It disarms, and drops the hits that are unread. */
-void tripwire_enlarge(Tripwire *tripwire);
+/* Makes room for hundreds, if `size` allows. It disarms, and drops the hits that are unread. */
+void tripwire_enlarge(Tripwire *tripwire, size_t size);
 
 /*
  * Replaces the breakpoints. Each may be hit `hits` times, or as often as there is room for.

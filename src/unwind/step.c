@@ -237,14 +237,32 @@ static StackEnd step_by_signal_context(const Stepper *stepper, const Cursor *cur
     return STACK_COMPLETE;
 }
 
-/* Tables written by hand, as for some memcpy, forget a push between two calls. */
-static void mend_if_wrong(const Stepper *stepper, const Cursor *cursor, Cursor *caller)
+/* For AArch64, clang before 15 describes neither prologues nor epilogues. */
+static bool differs_from_code(const Stepper *stepper, const Cursor *cursor, const Cursor *caller)
 {
+    const FrameLayout *layout =
+        stepper->input->arch->link_register ? cursor_layout(stepper, cursor) : NULL;
+    return layout && !layout->sp_varies &&
+           cursor_sp(stepper, caller) != cursor_sp(stepper, cursor) + (uint64_t)layout->sp_depth;
+}
+
+/*
+ * For an innermost frame, whose tables gave `end`. Those written by hand, as for some memcpy,
+ * forget a push between two calls.
+ */
+static StackEnd mend_if_wrong(const Stepper *stepper, const Cursor *cursor, StackEnd end,
+                              Cursor *caller)
+{
+    bool is_wrong = end == STACK_COMPLETE
+                        ? differs_from_code(stepper, cursor, caller) ||
+                              check_caller(stepper, caller, STACK_CORRUPT) != STACK_COMPLETE
+                        : end != STACK_NEEDS_REGISTER && stepper->input->arch->link_register;
     Cursor other = {.made_call = true};
-    if (check_caller(stepper, caller, STACK_CORRUPT) != STACK_COMPLETE &&
-        step_by_layout(stepper, cursor, cursor_layout(stepper, cursor), UNWOUND_BY_PROLOGUE,
-                       &other) == STACK_COMPLETE)
-        *caller = other;
+    if (!is_wrong || step_by_layout(stepper, cursor, cursor_layout(stepper, cursor),
+                                    UNWOUND_BY_PROLOGUE, &other) != STACK_COMPLETE)
+        return end;
+    *caller = other;
+    return STACK_COMPLETE;
 }
 
 StackEnd step(const Stepper *stepper, Cursor *cursor, Cursor *caller)
@@ -260,7 +278,7 @@ StackEnd step(const Stepper *stepper, Cursor *cursor, Cursor *caller)
     caller->unwound_by = UNWOUND_BY_CFI;
     StackEnd end =
         frame_rules_apply(rules, machine_at(stepper, &cursor->registers), &caller->registers);
-    if (end == STACK_COMPLETE && !cursor->made_call && caller->made_call)
-        mend_if_wrong(stepper, cursor, caller);
+    if (!cursor->made_call && caller->made_call)
+        end = mend_if_wrong(stepper, cursor, end, caller);
     return end == STACK_NEEDS_REGISTER ? step_with_derived_fp(stepper, cursor, caller) : end;
 }

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "target/breakpoint.h"
-
 #include "target/procfs.h"
 
 static void reset_signals(void *unused G_GNUC_UNUSED)
@@ -251,4 +251,11 @@ bool anyone_can_set_breakpoints(void)
 {
     g_autofree char *level = file_text("/proc/sys/kernel/perf_event_paranoid");
     return can_set_breakpoints() && level && g_ascii_strtoll(level, NULL, 10) <= 2;
+}
+
+/* On x86-64 a missing one must fail its test. */
+bool target_is_built(const char *name)
+{
+    g_autofree char *path = g_build_filename(g_getenv("STACKSHOT_TARGETS"), name, NULL);
+    return arch_native() == &arch_x86_64 || g_file_test(path, G_FILE_TEST_EXISTS);
 }

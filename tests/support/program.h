@@ -30,6 +30,11 @@ enum {
         }                                                                                          \
     } while (0)
 
+/* For a target that is built only on x86-64, or not by a cross compiler. */
+#define SKIP_UNLESS_BUILT(name)                                                                    \
+    SKIP_UNLESS(target_is_built(name), "its program is not built for this machine")
+bool target_is_built(const char *name);
+
 typedef struct {
     pid_t pid;
     int input, output, errors;

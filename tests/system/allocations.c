@@ -31,6 +31,7 @@ static void await_pairs(Program *target, long more)
 
 TEST_EACH(few_allocations_are_exact_and_go_to_the_caller_that_asked, 2)
 {
+    SKIP_UNLESS_BUILT(_i ? "rows-i386" : "rows");
     SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
     g_autoptr(Json) document = watch_run(_i ? "rows-i386 50 0" : "rows 50 0");
     ck_assert(json_is_false(json_at(document, "summary.estimated")));
@@ -57,6 +58,18 @@ TEST_EACH(many_allocations_are_estimated_without_aliasing, G_N_ELEMENTS(busy_pro
                             1);
     ck_assert_double_eq_tol(bytes_of(document, "list_new") / (double)pairs, 1000, 300);
     assert_contains(text_at(document, "findings.0.text"), ": about ");
+}
+
+TEST(the_brief_bursts_of_a_pool_are_seen_to_their_ends)
+{
+    SKIP_UNLESS(can_set_breakpoints() && geteuid() == 0, NO_BREAKPOINTS);
+    g_autoptr(Program) target = target_start("bursts 50 20");
+    g_autoptr(Program) run = program_start("stackshot alloc -f json -d 5m -p %d", target->pid);
+    await_sampling(run);
+    program_send(target, "\n");
+    g_autoptr(Json) document = json_parse(program_output(run));
+    ck_assert_double_eq_tol(bytes_of(document, "begin_request"), 1e6, 3e5);
+    ck_assert_double_eq_tol(bytes_of(document, "end_request"), 1e6, 3e5);
 }
 
 TEST(a_loop_that_only_allocates_keeps_its_shares)
@@ -102,11 +115,23 @@ TEST(jemalloc_is_watched)
 TEST(managed_allocations_have_their_class)
 {
     SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
+    SKIP_UNLESS_BUILT("managed.exe");
     g_autoptr(Program) target = target_start("mono $STACKSHOT_TARGETS/managed.exe churn");
     g_autoptr(Program) run = program_run("stackshot alloc -f json -d 2 -p %d", target->pid);
     g_autoptr(Json) document = json_parse(program_output(run));
     assert_contains(text_at(document, "findings.0.text"), "Shop.Program:Churn()");
     assert_contains(text_at(document, "findings.0.text"), " Shop.Node");
+}
+
+TEST(strings_that_mono_makes_itself_are_seen)
+{
+    SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
+    SKIP_UNLESS_BUILT("managed.exe");
+    g_autoptr(Program) target = target_start("mono $STACKSHOT_TARGETS/managed.exe async");
+    g_autoptr(Program) run = program_run("stackshot alloc -f json -d 2 -p %d", target->pid);
+    g_autoptr(Json) document = json_parse(program_output(run));
+    ck_assert_int_gt(
+        cost_of(document, "string", "self") + cost_of(document, "System.String", "self"), 100);
 }
 
 TEST(an_unprivileged_user_can_watch)
@@ -121,6 +146,7 @@ TEST(an_unprivileged_user_can_watch)
 
 TEST(a_program_with_no_malloc_is_refused)
 {
+    SKIP_UNLESS_BUILT("chain-go");
     g_autoptr(Program) target = target_start("chain-go");
     g_autoptr(Program) run = program_run("stackshot alloc -p %d", target->pid);
     ck_assert_int_eq(run->status, 1);

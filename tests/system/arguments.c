@@ -31,7 +31,9 @@ static const struct {
 TEST_EACH(arguments_are_right_or_said_to_be_gone, 5)
 {
     static const char *const builds[] = {"gcc-O0", "clang-O0", "i386", "gcc-O2", "clang-O2"};
-    g_autoptr(Program) target = target_start("arguments-%s", builds[_i]);
+    g_autofree char *name = g_strconcat("arguments-", builds[_i], NULL);
+    SKIP_UNLESS_BUILT(name);
+    g_autoptr(Program) target = target_start("%s", name);
     AWAIT(count_threads_in(target->pid, "S") == 2);
     g_autoptr(Json) document = sample(target, "-n 3 -r 50 --args");
     FOR_EACH (snapshot, document, "snapshots") {

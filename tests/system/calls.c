@@ -7,6 +7,7 @@
 
 TEST_EACH(calls_are_exact_from_constructors_to_late_threads_and_forks, 2)
 {
+    SKIP_UNLESS_BUILT(_i ? "counted-i386" : "counted");
     SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
     g_autoptr(Json) document = sample_run(
         "--calls tick --calls getppid --calls slow_step -- counted%s", _i ? "-i386" : "");
@@ -38,12 +39,13 @@ TEST(calls_of_a_running_process_survive_in_a_recording)
     g_autoptr(Program) text = program_run("stackshot report %s/a.shot", scratch);
     assert_contains(program_output(text), " Calls ");
     assert_contains(text->out, " 3,000 ");
-    assert_contains(text->out, "other copies of sometimes_inlined");
+    assert_contains(text->out, "Calls of sometimes_inlined that the compiler");
 }
 
 TEST(a_mono_method_is_counted)
 {
     SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
+    SKIP_UNLESS_BUILT("managed.exe");
     g_autoptr(Program) target = target_start("mono $STACKSHOT_TARGETS/managed.exe count");
     g_autoptr(Program) run =
         program_start("stackshot -f json -r 100 -p %d --calls Program:Tick", target->pid);
@@ -80,6 +82,7 @@ static const struct {
     int status;
 } refusals[] = {
     {"--calls no_such_thing", "has no function no_such_thing", 1},
+    {"--calls last_of", "a loop begins at its first instruction", 1},
     {"--calls strlen", "strlen cannot be counted", 1},
     {"--calls a --calls b --calls c --calls d --calls e", "4 functions at a time", 2},
 };

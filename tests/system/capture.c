@@ -61,9 +61,9 @@ TEST(a_pool_of_brief_workers_is_not_seen_only_when_quiet)
 
 TEST_EACH(blocked_calls_keep_their_results_and_have_whole_stacks, 3)
 {
-    g_autoptr(Program) target = target_start(_i == 2 ? "blocked-i386"
-                                             : _i    ? "blocked-O0"
-                                                     : "blocked");
+    static const char *const builds[] = {"blocked", "blocked-O0", "blocked-i386"};
+    SKIP_UNLESS_BUILT(builds[_i]);
+    g_autoptr(Program) target = target_start("%s", builds[_i]);
     AWAIT(count_threads_in(target->pid, "S") == 6);
     g_autoptr(Json) document = sample(target, "-n 50 -r 500");
     FOR_EACH (snapshot, document, "snapshots") {
@@ -80,7 +80,7 @@ TEST_EACH(blocked_calls_keep_their_results_and_have_whole_stacks, 3)
         const Json *woken = thread_named(snapshot, "poll-array");
         assert_whole_stack(woken, "poll < poll_under_array < run_wait");
         ck_assert_str_eq(text_at(frame_with(woken, "run_wait"), "unwound_by"), "cfi");
-        ck_assert_str_eq(text_at(woken, "syscall"), "poll");
+        ck_assert(g_pattern_match_simple("*poll", text_at(woken, "syscall")));
     }
     ck_assert_int_le(
         status_number(find_thread(target->pid, "poll-array"), "voluntary_ctxt_switches"), 15);

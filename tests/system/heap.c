@@ -89,6 +89,7 @@ TEST(killing_stackshot_in_the_hold_releases_the_process)
 
 TEST(managed_objects_are_counted_by_class)
 {
+    SKIP_UNLESS_BUILT("managed.exe");
     g_autoptr(Program) target = target_start("mono $STACKSHOT_TARGETS/managed.exe keep");
     g_autoptr(Json) census = take_census(target);
     ck_assert_int_eq(count_of(census, "Shop.Node"), 12345);
@@ -98,6 +99,7 @@ TEST(managed_objects_are_counted_by_class)
 
 TEST(a_managed_census_waits_for_the_collector)
 {
+    SKIP_UNLESS_BUILT("managed.exe");
     g_autoptr(Program) target = target_start("mono $STACKSHOT_TARGETS/managed.exe churn");
     for (int i = 0; i < 5; i++)
         AWAIT(({
@@ -119,6 +121,8 @@ static const struct {
 
 TEST_EACH(a_heap_that_cannot_be_read_gets_no_figures, G_N_ELEMENTS(refusals))
 {
+    SKIP_UNLESS_BUILT(g_str_has_prefix(refusals[_i].command, "chain") ? refusals[_i].command
+                                                                      : "hoard");
     g_autoptr(Program) target = target_start("%s", refusals[_i].command);
     g_autoptr(Program) run = program_run("stackshot heap -p %d", target->pid);
     ck_assert_int_eq(run->status, 1);

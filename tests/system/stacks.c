@@ -1,4 +1,5 @@
 /* Functions, files and lines of known call chains. */
+#include "arch/arch.h"
 #include "support/document.h"
 #include "support/suites.h"
 
@@ -21,6 +22,10 @@ static void assert_marked_frame(const Json *thread, const char *function)
     const Json *frame = frame_with(thread, function);
     ck_assert_str_ne(text_at(frame, "unwound_by"), "scan");
     ck_assert_str_eq(text_at(frame, "file"), SOURCE_DIR "/tests/targets/chain.c");
+    /* For AArch64, clang says that some of the loop's instructions are of no line. */
+    if (arch_native() == &arch_aarch64 && !number_at(frame, "line") &&
+        g_str_equal(function, "spin_leaf"))
+        return;
     ck_assert_int_eq(number_at(frame, "line"), marked_line("chain.c", function));
     ck_assert_int_eq(json_is_true(json_at(frame, "inlined")),
                      g_str_equal(function, "inlined_step"));
@@ -63,6 +68,7 @@ TEST_EACH(known_chains_have_exact_functions_and_lines, 2 * G_N_ELEMENTS(chain_bu
 
 TEST_EACH(every_toolchain_gives_exact_functions_and_lines, G_N_ELEMENTS(other_builds))
 {
+    SKIP_UNLESS_BUILT(other_builds[_i]);
     g_autoptr(Program) target = start_chain(other_builds[_i]);
     g_autoptr(Json) document = sample(target, "-n 2 -r 200");
     FOR_EACH (snapshot, document, "snapshots") {
@@ -89,6 +95,7 @@ TEST_EACH(without_dwarf_no_frame_is_dropped, 3)
 
 TEST_EACH(rust_and_go_have_exact_functions_and_lines, 2)
 {
+    SKIP_UNLESS_BUILT(_i ? "chain-go" : "chain-rust");
     const char *source = _i ? "chain.go" : "chain.rs";
     const char *const functions[] = {_i ? "spin_leaf" : "sleep_leaf", "inlined_step", "middle"};
     g_autoptr(Program) target = target_start(_i ? "chain-go" : "chain-rust");
@@ -112,6 +119,7 @@ TEST_EACH(rust_and_go_have_exact_functions_and_lines, 2)
 
 TEST_EACH(handlers_null_calls_and_coroutines_have_whole_stacks, 2)
 {
+    SKIP_UNLESS_BUILT(_i ? "moments-i386" : "moments");
     g_autoptr(Program) target = target_start(_i ? "moments-i386" : "moments");
     AWAIT(count_threads_in(target->pid, "S") == 5);
     g_autoptr(Json) document = sample(target, "-n 1");

@@ -36,7 +36,25 @@ static void read_registers(Stepping *stepping)
     stepping->process->arch->read_regset(&regset, &stepping->registers, &call, &result);
 }
 
-static void track_calls(Stepping *stepping, const Registers *before, bool entered_handler)
+/* A call leaves sp as it is, so a return is known by where it arrives. */
+static void track_linked_calls(Stepping *stepping, const Registers *before, bool entered_handler)
+{
+    const Arch *arch = stepping->process->arch;
+    const Registers *now = &stepping->registers;
+    uint64_t link = now->value[arch->link_register];
+    GArray *returns = stepping->returns;
+    if (entered_handler)
+        g_array_append_vals(returns, &(Return){before->pc, before->value[arch->sp]}, 1);
+    if (entered_handler || (link == before->pc + sizeof(uint32_t) && now->pc != link)) {
+        g_array_append_vals(returns, &(Return){link, now->value[arch->sp]}, 1);
+    } else if (returns->len > 0) {
+        Return last = g_array_index(returns, Return, returns->len - 1);
+        g_array_set_size(returns,
+                         returns->len - (now->pc == last.pc && now->value[arch->sp] == last.sp));
+    }
+}
+
+static void track_pushed_calls(Stepping *stepping, const Registers *before, bool entered_handler)
 {
     const Arch *arch = stepping->process->arch;
     uint64_t sp = stepping->registers.value[arch->sp], top = 0;
@@ -105,19 +123,24 @@ static void step_to_second_stop(Stepping *stepping)
         ck_assert(ptrace(PTRACE_SINGLESTEP, pid, NULL, signal) == 0 &&
                   waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
         read_registers(stepping);
-        track_calls(stepping, &before, signal != 0);
+        if (stepping->process->arch->link_register)
+            track_linked_calls(stepping, &before, signal != 0);
+        else
+            track_pushed_calls(stepping, &before, signal != 0);
         check_stack(stepping);
         signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
     }
 }
 
 static const char *const builds[] = {
-    "steps",      "steps-gcc-O0", "steps-clang-O0",  "steps-clang-O2", "steps-lld",
-    "steps-mold", "steps-static", "steps-no-tables", "steps-musl",     "steps-i386",
+    "steps",      "steps-gcc-O0", "steps-clang-O0", "steps-clang-O2",
+    "steps-lld",  "steps-mold",   "steps-static",   "steps-no-tables",
+    "steps-musl", "steps-i386",   "steps-guarded",
 };
 
 TEST_EACH(the_stack_is_right_at_every_instruction, G_N_ELEMENTS(builds))
 {
+    SKIP_UNLESS_BUILT(builds[_i]);
     pid_t pid = start_stopped(builds[_i]);
     ModuleSet *modules = module_set_new(&(SymbolOptions){0});
     Stepping stepping = {.process = process_new(pid, NULL),

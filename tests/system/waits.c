@@ -64,6 +64,7 @@ static const char *object_of(const Json *document, const char *thread)
 TEST_EACH(every_kind_of_lock_has_its_name_and_its_owner, 8)
 {
     static const char *const builds[] = {"locks", "locks-static", "locks-bare", "locks-i386"};
+    SKIP_UNLESS_BUILT(builds[_i / 2]);
     g_autoptr(Program) target = target_start("%s", builds[_i / 2]);
     AWAIT(count_threads_in(target->pid, "S") == LOCKS_THREADS);
     g_autofree char *options = g_strconcat("-n 3 -r 100 ", STOP_MODE(_i), NULL);
@@ -94,6 +95,7 @@ TEST(owners_are_found_in_a_pid_namespace_and_without_libcs_debug_info)
 
 TEST(rusts_mutex_is_a_lock_whose_owner_is_unknown)
 {
+    SKIP_UNLESS_BUILT("locks-rust");
     g_autoptr(Program) target = target_start("locks-rust");
     AWAIT(count_threads_in(target->pid, "S") == 3);
     g_autoptr(Json) document = sample(target, "-n 10 -r 200");
@@ -123,6 +125,7 @@ static const Expected channel_waits[] = {
 
 TEST_EACH(every_kind_of_descriptor_has_its_name_and_its_other_end, 2)
 {
+    SKIP_UNLESS_BUILT(_i ? "channels-i386" : "channels");
     g_autoptr(Scratch) directory = scratch_new();
     g_autoptr(Program) target = target_start("channels%s %s", _i ? "-i386" : "", directory);
     AWAIT(count_threads_in(target->pid, "S") == 17);

@@ -21,6 +21,13 @@ FRAME static void slow_step(void)
     spin_until(now_ns() + 5 * MS);
 }
 
+FRAME void *last_of(void **link)
+{
+    while (*link)
+        link = *link;
+    return link;
+}
+
 static inline void sometimes_inlined(void)
 {
     sink += 3;

@@ -1,6 +1,7 @@
 /*
  * Code to be stepped through between two SIGSTOPs: prologues and epilogues, a frame of variable
- * size, lazy binding, the vDSO, a callback and a signal handler.
+ * size, lazy binding, the vDSO, a callback and a signal handler. Reading the time would go round
+ * and round, as the kernel changes it faster than the steps come.
  */
 #include "target.h"
 
@@ -24,7 +25,8 @@ FRAME static int recurse(int depth)
 {
     volatile char scratch[200];
     scratch[0] = (char)depth;
-    return depth ? recurse(depth - 1) * sink + scratch[0] : (int)now_ns();
+    return depth ? recurse(depth - 1) * sink + scratch[0]
+                 : clock_getres(CLOCK_MONOTONIC, &(struct timespec){0});
 }
 
 FRAME static void on_signal(int number)

@@ -2,20 +2,28 @@
 # about the code that those make.
 
 T := $(BUILD)/targets
+
+# TARGET_TRIPLE, as aarch64-linux-gnu, builds them for another machine, less those whose toolchains
+# cannot.
+CROSS := $(TARGET_TRIPLE:%=%-)
+compiler = $(if $(filter gcc g++,$(1)),$(CROSS))$(1) $(if $(filter clang%,$(1)),$(TARGET_TRIPLE:%=--target=%))
+IS_X86 := $(filter x86_64%,$(or $(TARGET_TRIPLE),$(shell uname -m)))
+OBJCOPY := $(CROSS)objcopy
+
 TARGET_FLAGS := -g -pthread -D_GNU_SOURCE -U_FORTIFY_SOURCE
 PLAIN_TARGETS := $(filter-out chain plugin,$(basename $(notdir $(wildcard tests/targets/*.c))))
 TARGETS := $(PLAIN_TARGETS:%=$(T)/%)
 
 $(T)/%: tests/targets/%.c tests/targets/target.h
 	@mkdir -p $(@D)
-	gcc $(TARGET_FLAGS) -O2 -o $@ $<
+	$(CROSS)gcc $(TARGET_FLAGS) -O2 -o $@ $<
 
 # $(call variant,NAME,SOURCE,COMPILER AND FLAGS)
 define variant_rule
 TARGETS += $(T)/$(1)
 $(T)/$(1): tests/targets/$(2) tests/targets/target.h
 	@mkdir -p $$(@D)
-	$(firstword $(3)) $(TARGET_FLAGS) $(wordlist 2,99,$(3)) -o $$@ $$<
+	$(call compiler,$(firstword $(3))) $(TARGET_FLAGS) $(wordlist 2,99,$(3)) -o $$@ $$<
 endef
 variant = $(eval $(call variant_rule,$(1),$(2),$(3)))
 
@@ -43,26 +51,14 @@ $(call variant,chain-static,chain.c,gcc -O2 -static)
 $(call variant,chain-static-pie,chain.c,gcc -O2 -static-pie)
 $(call variant,chain-no-pie,chain.c,gcc -O2 -no-pie)
 $(call variant,chain-lld,chain.c,clang -O2 -fuse-ld=lld)
-$(call variant,chain-mold,chain.c,gcc -O2 -fuse-ld=mold)
-$(call variant,chain-musl,chain.c,musl-gcc -O2)
-$(call variant,chain-musl-static,chain.c,musl-gcc -O2 -static)
-$(call variant,chain-i386-O0,chain.c,$(I386_CC) -O0)
-$(call variant,chain-i386-O2,chain.c,$(I386_CC) -O2)
 $(call variant,chain-stripped,chain.c,gcc -O2 -s)
 $(call variant,steps-clang-O2,steps.c,clang -O2)
 $(call variant,steps-lld,steps.c,clang -O2 -fuse-ld=lld)
-$(call variant,steps-mold,steps.c,gcc -O2 -fuse-ld=mold)
 $(call variant,steps-static,steps.c,gcc -O2 -static)
 $(call variant,steps-no-tables,steps.c,gcc -O2 $(NO_TABLES))
-$(call variant,steps-musl,steps.c,musl-gcc -O2 -static)
-$(call variant,steps-i386,steps.c,$(I386_CC) -O2)
-$(call variant,moments-i386,moments.c,$(I386_CC) -O2)
-$(call variant,crash-i386,crash.c,$(I386_CC) -O2)
 $(call variant,crash-arm,crash.c,$(ARM_CC) -O2 -mbranch-protection=standard)
 $(call variant,crash-arm-bare,crash.c,$(ARM_CC) -O2 -static $(NO_TABLES))
-$(call variant,arguments-i386,arguments.c,$(I386_CC) -O0)
 $(call variant,blocked-O0,blocked.c,gcc -O0)
-$(call variant,blocked-i386,blocked.c,$(I386_CC) -O2)
 $(call variant,calls-O0,calls.c,gcc -O0)
 $(call variant,awkward-O0,awkward.c,gcc -O0)
 $(call variant,names-gcc,names.cc,g++ -O2)
@@ -74,12 +70,33 @@ $(call variant,first.so,plugin.c,gcc -O2 -shared -fPIC)
 $(call variant,second.so,plugin.c,gcc -O2 -shared -fPIC -DPLUGIN_WORK=other_plugin_work)
 $(call variant,locks-static,locks.c,gcc -O2 -static)
 $(call variant,locks-bare,locks.c,gcc -O2 -g0)
+
+ifdef IS_X86
+$(call variant,chain-i386-O0,chain.c,$(I386_CC) -O0)
+$(call variant,chain-i386-O2,chain.c,$(I386_CC) -O2)
+$(call variant,steps-i386,steps.c,$(I386_CC) -O2)
+$(call variant,moments-i386,moments.c,$(I386_CC) -O2)
+$(call variant,crash-i386,crash.c,$(I386_CC) -O2)
+$(call variant,arguments-i386,arguments.c,$(I386_CC) -O0)
+$(call variant,blocked-i386,blocked.c,$(I386_CC) -O2)
 $(call variant,counted-i386,counted.c,$(I386_CC) -O2)
 $(call variant,rows-i386,rows.c,$(I386_CC) -O2)
 $(call variant,locks-i386,locks.c,$(I386_CC) -O2)
 $(call variant,channels-i386,channels.c,$(I386_CC) -O2)
+$(call variant,steps-guarded,steps.c,gcc -O2 -fcf-protection)
+else
+$(call variant,steps-guarded,steps.c,gcc -O2 -mbranch-protection=standard)
+endif
 
-TARGETS += $(T)/locks-rust $(T)/chain-rust $(T)/chain-go
+ifndef TARGET_TRIPLE
+$(call variant,chain-mold,chain.c,gcc -O2 -fuse-ld=mold)
+$(call variant,chain-musl,chain.c,musl-gcc -O2)
+$(call variant,chain-musl-static,chain.c,musl-gcc -O2 -static)
+$(call variant,steps-mold,steps.c,gcc -O2 -fuse-ld=mold)
+$(call variant,steps-musl,steps.c,musl-gcc -O2 -static)
+TARGETS += $(addprefix $(T)/,locks-rust chain-rust chain-go chain-go-stripped managed.exe Recurse.class python)
+endif
+
 $(T)/%-rust: tests/targets/%.rs
 	@mkdir -p $(@D)
 	MAKEFLAGS= rustc -g -O -D warnings -o $@ $<
@@ -87,7 +104,6 @@ $(T)/%-rust: tests/targets/%.rs
 $(T)/chain-go: tests/targets/chain.go
 	GOCACHE=$(abspath $(BUILD))/go-cache GOPATH=$(abspath $(BUILD))/go CGO_ENABLED=0 go build -o $@ $<
 
-TARGETS += $(T)/chain-go-stripped $(T)/managed.exe $(T)/Recurse.class
 $(T)/chain-go-stripped: $(T)/chain-go
 	strip -o $@ $<
 
@@ -99,7 +115,6 @@ $(T)/Recurse.class: tests/targets/Recurse.java
 	javac -Xlint:all -Werror -d $(@D) $<
 
 # Debian 12's Python is too old for -X perf. Without micromamba, the test of that is skipped.
-TARGETS += $(T)/python
 $(T)/python:
 	mkdir -p $(@D)
 	! command -v micromamba >/dev/null || micromamba create -qy -p $(abspath $@) -c conda-forge python=3.12
@@ -109,22 +124,23 @@ $(T)/python:
 SEPARATED := debuglink dwz mini zstd gcc-split clang-split
 TARGETS += $(SEPARATED:%=$(T)/chain-%)
 $(T)/chain-debuglink: $(T)/chain-gcc-O2
-	objcopy --only-keep-debug $< $@.debug
-	objcopy --strip-all --add-gnu-debuglink=$@.debug $< $@
+	$(OBJCOPY) --only-keep-debug $< $@.debug
+	$(OBJCOPY) --strip-all --add-gnu-debuglink=$@.debug $< $@
 
 $(T)/chain-dwz: $(T)/chain-gcc-O2
 	cp $< $@.twin && cp $< $@.new && dwz -m $@.shared -M $(@F).shared $@.new $@.twin && mv $@.new $@
 
 $(T)/chain-mini: $(T)/chain-gcc-O2
-	objcopy --only-keep-debug $< $@.symbols && objcopy --strip-debug $@.symbols && xz -f $@.symbols
-	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@
+	$(OBJCOPY) --only-keep-debug $< $@.symbols && $(OBJCOPY) --strip-debug $@.symbols && xz -f $@.symbols
+	$(OBJCOPY) --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@
 
 $(T)/chain-zstd: $(T)/chain-gcc-O2
-	objcopy --compress-debug-sections=zstd $< $@
+	$(OBJCOPY) --compress-debug-sections=zstd $< $@
 
 $(T)/chain-%-split: tests/targets/chain.c tests/targets/target.h
 	@mkdir -p $(@D)
-	$* $(TARGET_FLAGS) -O2 -gsplit-dwarf -c -o $@.o $< && $* -pthread -o $@ $@.o
+	$(call compiler,$*) $(TARGET_FLAGS) -O2 -gsplit-dwarf -c -o $@.o $<
+	$(call compiler,$*) -pthread -o $@ $@.o
 
 $(T)/bulk: tests/targets/bulk.cc tests/targets/target.h
 	@mkdir -p $(@D)

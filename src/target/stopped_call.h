@@ -1,0 +1,14 @@
+/* The system call that a stop has interrupted, and making it go on as if none had. */
+#pragma once
+
+#include "target/tracer.h"
+
+/*
+ * Fills in the registers and the call of a thread that has just stopped. If the stop made the
+ * call fail, it is set to begin again. False if the thread is gone.
+ */
+bool stopped_call_read(Tracee *tracee);
+
+/* Tells it of a sleep that was seen without a stop. */
+void stopped_call_note_sleep(Tracee *tracee, const Arch *arch, const Syscall *call,
+                             const Registers *registers);
