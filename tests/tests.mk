@@ -15,7 +15,7 @@ NODE_MODULES := $(abspath $(T)/../page/node_modules)
 $(NODE_MODULES): tests/page/package.json tests/page/package-lock.json
 	mkdir -p $(@D) && cp $^ $(@D) && cd $(@D) && npm ci --silent --ignore-scripts --no-audit && touch $@
 
-.PHONY: programs targets bench check check-arm64 check-sanitized lint format
+.PHONY: programs targets bench check check-arm64 check-packages check-sanitized lint format
 programs: $(TARGETS)
 targets: programs $(NODE_MODULES)
 
@@ -29,6 +29,9 @@ bench: $(BUILD)/stackshot $(T)/timed $(T)/pool $(T)/transfer $(T)/bulk $(T)/rows
 check-arm64:
 	MAKEFLAGS= BUILD=$(BUILD) scripts/check-arm64
 
+check-packages:
+	scripts/check-packages
+
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 check-sanitized: targets
 	$(MAKE) BUILD=$(BUILD)/sanitized T=$(T) CFLAGS="-O1 -g $(SANITIZE)" check
@@ -36,7 +39,7 @@ check-sanitized: targets
 ALL_C := $(wildcard src/*/*.c scripts/*.c tests/*.c tests/*/*.c)
 FORMATTED := $(ALL_C) $(wildcard src/*/*.h tests/*/*.h tests/*/*.cc)
 PAGE_FILES := $(wildcard src/output/html/* tests/*/*.js)
-SHELL_SCRIPTS := .ci/run tests/support/guest-init $(filter-out %.c,$(wildcard scripts/*))
+SHELL_SCRIPTS := .ci/run src/cli/completions/stackshot.bash tests/support/guest-init $(filter-out %.c,$(wildcard scripts/*))
 TIDIED := $(ALL_C:%=$(BUILD)/lint/%.ok)
 
 $(BUILD)/lint/%.ok: % .clang-tidy $(wildcard src/*/*.h tests/*/*.h)

@@ -19,5 +19,10 @@ int command_report(const Options *options);
 int command_diff(const Options *options);
 int command_top(const Options *options);
 int command_heap(const Options *options);
-int command_help(void);
+int command_help(const Options *options);
 int command_version(void);
+/* `words` are those after "stackshot" on a command line, up to the one that is being typed. */
+int command_complete(char **words);
+
+/* For a command that has printed to standard output: returns its exit status. */
+int finish_printing(void);

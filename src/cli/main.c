@@ -18,6 +18,8 @@ static void plug_closed_streams(void)
 int main(int argc, char **argv)
 {
     plug_closed_streams();
+    if (argc > 2 && g_str_equal(argv[1], "--complete"))
+        return command_complete(argv + 2);
     g_autoptr(GError) error = NULL;
     g_auto(Options) options = {0};
     if (!options_parse(&options, argc, argv, &error)) {
@@ -25,7 +27,7 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     if (options.wants_help || options.wants_version)
-        return options.wants_help ? command_help() : command_version();
+        return options.wants_help ? command_help(&options) : command_version();
     switch (options.command) {
     case COMMAND_CORE:
         return command_core(&options);

@@ -21,25 +21,6 @@ enum {
 /* `run -n N` must find N snapshots even in a short run. */
 #define KEEP_INTERVAL_NS (NS_PER_SECOND / 1000)
 
-static const struct {
-    const char *name;
-    bool may_launch; /* so options end at the program, whose own are not ours */
-} commands[] = {
-    [COMMAND_ATTACH] = {"-p PID", false}, [COMMAND_RUN] = {"run", true},
-    [COMMAND_CORE] = {"core", false},     [COMMAND_RECORD] = {"record", true},
-    [COMMAND_REPORT] = {"report", false}, [COMMAND_DIFF] = {"diff", false},
-    [COMMAND_TOP] = {"top", false},       [COMMAND_ALLOC] = {"alloc", true},
-    [COMMAND_HEAP] = {"heap", false},
-};
-
-static Command command_named(const char *word)
-{
-    for (Command command = COMMAND_ATTACH + 1; word && command < G_N_ELEMENTS(commands); command++)
-        if (g_str_equal(word, commands[command].name))
-            return command;
-    return COMMAND_ATTACH;
-}
-
 /* Any two of the count, the rate and the duration fix the third. */
 static bool complete_plan(Plan *plan, bool until_exit, GError **error)
 {
@@ -103,13 +84,13 @@ static bool take_operands(Options *options, char **operands, GError **error)
                usage_error(error,
                            "%1$s needs either a process or a program\nTry: stackshot "
                            "%1$s -p PID, or: stackshot %1$s -- PROGRAM",
-                           commands[options->command].name);
+                           command_rules[options->command].name);
     case COMMAND_TOP:
     case COMMAND_HEAP:
         return (options->pid && !operands[0]) ||
                usage_error(error,
                            "%1$s needs a process, and nothing else\nTry: stackshot %1$s -p PID",
-                           commands[options->command].name);
+                           command_rules[options->command].name);
     case COMMAND_REPORT:
         options->files = operands;
         return true;
@@ -139,12 +120,13 @@ static bool apply_option(Options *options, int code, const char *value, GError *
                            "run starts a program, so it takes no --pid\n"
                            "For one that is running: stackshot -p %s",
                            value);
-    if (!(rule->commands >> options->command & 1))
+    const CommandRule *command = &command_rules[options->command];
+    if (!option_suits(rule, options->command))
         return usage_error(error, "--%s is not an option of stackshot %s", rule->name,
-                           commands[options->command].name);
+                           command->name[0] ? command->name : command->operands);
     if (rule->apply)
         return rule->apply(options, value, error);
-    if (rule->takes_value)
+    if (rule->value)
         G_STRUCT_MEMBER(const char *, options, rule->text) = value;
     else
         G_STRUCT_MEMBER(bool, options, rule->flag) = true;
@@ -153,15 +135,16 @@ static bool apply_option(Options *options, int code, const char *value, GError *
 
 static bool read_options(Options *options, int argc, char **argv, GError **error)
 {
-    bool stops_early = commands[options->command].may_launch || options->command == COMMAND_ATTACH;
+    bool stops_early =
+        command_rules[options->command].may_launch || options->command == COMMAND_ATTACH;
     g_autoptr(GString) letters = g_string_new(stops_early ? "+:" : ":");
     g_autoptr(GArray) names = g_array_new(true, true, sizeof(struct option));
     for (const OptionRule *rule = option_rules; rule->name; rule++) {
-        struct option name = {rule->name, rule->takes_value, NULL,
+        struct option name = {rule->name, rule->value != NULL, NULL,
                               FIRST_LONG_CODE + (int)names->len};
         g_array_append_val(names, name);
         if (rule->letter)
-            g_string_append_printf(letters, "%c%s", rule->letter, rule->takes_value ? ":" : "");
+            g_string_append_printf(letters, "%c%s", rule->letter, rule->value ? ":" : "");
     }
     optind = 0; /* start afresh */
     for (int code;

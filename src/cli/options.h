@@ -10,14 +10,16 @@
 typedef enum {
     COMMAND_ATTACH,
     COMMAND_RUN,
-    COMMAND_CORE,
     COMMAND_RECORD,
     COMMAND_REPORT,
     COMMAND_DIFF,
     COMMAND_TOP,
+    COMMAND_CORE,
     COMMAND_ALLOC,
     COMMAND_HEAP,
 } Command;
+
+#define COMMAND_COUNT (COMMAND_HEAP + 1)
 
 typedef struct {
     Command command;

@@ -88,8 +88,8 @@ static void save(Live *live)
 {
     g_autofree char *path = path_to_save(live->options);
     g_autoptr(GError) error = NULL;
-    OutputFile output = {
-        .path = path, .format = format_for_path(path) ? format_for_path(path) : &recording_format};
+    const Format *format = live->options->format ? live->options->format : format_for_path(path);
+    OutputFile output = {.path = path, .format = format ? format : &recording_format};
     if (output_file_open(&output, NULL, &error)) {
         if (output_file_begin(&output))
             output.format->write(live->report, style_for(output.file), output.file);

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "profile/terms.h"
 #include "target/clock.h"
@@ -113,6 +114,9 @@ char *debuginfod_complete(const GPtrArray *modules, const FetchOptions *options)
 {
     if (!debuginfod_is_wanted() || !lacks_any(modules))
         return NULL;
+    if (!getauxval(AT_BASE)) /* no loader, so the host's libraries would be a poor fit */
+        return g_strdup("DEBUGINFOD_URLS is set, but a static stackshot cannot use it. Fetch the "
+                        "files with debuginfod-find, and give --debug-dir.");
     Library library;
     Client *client = load_library(&library) ? library.begin() : NULL;
     if (!client)

@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -86,9 +87,15 @@ static bool is_ptrace_filtered(void)
     return ptrace(PTRACE_SEIZE, 0, NULL, NULL) < 0 && errno != ESRCH;
 }
 
+/* getpwuid would load the host's own modules, which a static build cannot do safely. */
 static char *user_name(uid_t uid)
 {
-    const struct passwd *entry = getpwuid(uid);
+    FILE *file = fopen("/etc/passwd", "re");
+    const struct passwd *entry = NULL;
+    while (file && (entry = fgetpwent(file)) && entry->pw_uid != uid)
+        continue;
+    if (file)
+        fclose(file);
     return entry ? g_strdup(entry->pw_name) : g_strdup_printf("uid %u", uid);
 }
 
