@@ -3,19 +3,21 @@
 #include <stddef.h>
 
 const CommandRule command_rules[COMMAND_COUNT] = {
-    [COMMAND_ATTACH] = {"", "-p PID", "sample a running process"},
-    [COMMAND_RUN] = {"run", "-- PROGRAM ARGS", "sample a program from start to exit",
+    [COMMAND_ATTACH] = {"", "-p PID", .summary = "sample a running process"},
+    [COMMAND_RUN] = {"run", "-- PROGRAM ARGS", .summary = "sample a program from start to exit",
                      .may_launch = true},
-    [COMMAND_RECORD] = {"record", "-p PID | -- PROGRAM", "sample into stackshot.shot",
+    [COMMAND_RECORD] = {"record", "-p PID | -- PROGRAM", .summary = "sample into stackshot.shot",
                         .may_launch = true},
-    [COMMAND_REPORT] = {"report", "FILE...", "read recordings or folded stacks",
+    [COMMAND_REPORT] = {"report", "FILE...", .summary = "read recordings or folded stacks",
                         .takes_files = true},
-    [COMMAND_DIFF] = {"diff", "BEFORE AFTER", "what changed between two of them",
+    [COMMAND_DIFF] = {"diff", "BEFORE AFTER", .summary = "what changed between two of them",
                       .takes_files = true},
-    [COMMAND_TOP] = {"top", "-p PID", "a live view"},
-    [COMMAND_CORE] = {"core", "CORE", "one snapshot, from a core file", .takes_files = true},
-    [COMMAND_ALLOC] = {"alloc", "-p PID | -- PROGRAM", "who allocates", .may_launch = true},
-    [COMMAND_HEAP] = {"heap", "-p PID", "what is alive on the heap"},
+    [COMMAND_TOP] = {"top", "-p PID", .summary = "a live view"},
+    [COMMAND_CORE] = {"core", "CORE", .summary = "one snapshot, from a core file",
+                      .takes_files = true},
+    [COMMAND_ALLOC] = {"alloc", "-p PID | -- PROGRAM", .summary = "who allocates",
+                       .may_launch = true},
+    [COMMAND_HEAP] = {"heap", "-p PID", .summary = "what is alive on the heap"},
 };
 
 Command command_named(const char *word)

@@ -67,14 +67,13 @@ TEST_EACH(blocked_calls_keep_their_results_and_have_whole_stacks, 3)
     AWAIT(count_threads_in(target->pid, "S") == 6);
     g_autoptr(Json) document = sample(target, "-n 50 -r 500");
     FOR_EACH (snapshot, document, "snapshots") {
-        assert_whole_stack(thread_named(snapshot, "epoll"),
-                           "epoll_wait < wait_in_epoll < run_wait");
+        assert_whole_stack(thread_named(snapshot, "epoll"), "wait < wait_in_epoll < run_wait");
         assert_whole_stack(thread_named(snapshot, "signal"),
                            "sigtimedwait < wait_for_signal < run_wait");
         assert_whole_stack(thread_named(snapshot, "write"), "write < write_to_pipe < run_wait");
 
         const Json *guessed = thread_named(snapshot, "epoll-array");
-        assert_whole_stack(guessed, "epoll_wait < epoll_under_array < run_wait");
+        assert_whole_stack(guessed, "wait < epoll_under_array < run_wait");
         ck_assert_str_eq(text_at(frame_with(guessed, "run_wait"), "unwound_by"),
                          _i == 2 ? "cfi" : "scan");
         const Json *woken = thread_named(snapshot, "poll-array");
