@@ -1,6 +1,7 @@
 #include "sampler/collector.h"
 
 #include "target/clock.h"
+#include "target/syscalls.h"
 #include "target/transfer.h"
 #include "waits/waits.h"
 
@@ -81,6 +82,10 @@ static void find_dumped_call(Collector *collector, Task *task)
                                         registers.pc - SYSCALL_REACH);
     long result;
     arch->find_syscall(code, &registers, &call, &result);
+    /* qemu dumps a sleeper as if its call had returned, but no futex call returns an address. */
+    if (call.args[0] == UNKNOWN_ARGUMENT && syscall_is(arch, &call, "futex") &&
+        range_index_find(process->core->segments, task->call.args[0]))
+        call.args[0] = task->call.args[0];
     bool got_signal = process->core->signal && task == process->tasks->pdata[0];
     if (call.number != NO_SYSCALL)
         task_record_dump(task, got_signal ? THREAD_RUNNING : THREAD_SLEEPING, &call, &registers);

@@ -176,7 +176,7 @@ Blockage futex_identify(Waits *waits, const Waiter *waiter)
     } else if (use.kind == WAIT_JOIN) {
         if (use.glibc)
             add_joined_thread(task, use.glibc, &wait);
-    } else if (!use.is_private) {
+    } else if (!use.is_private && task->call.args[0] != UNKNOWN_ARGUMENT) {
         wait.object = futex_object(waits, waiter, use);
     }
     return (Blockage){.wait = wait_kind_is_lock(wait.kind)
