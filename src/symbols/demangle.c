@@ -24,15 +24,36 @@ static void cut_suffixes(char *name)
     }
 }
 
+/* Leaves what is between the two leading underscores and `variant`. */
+static void cut_variant(char *name, char *variant)
+{
+    *variant = '\0';
+    memmove(name, name + 2, strlen(name + 2) + 1);
+}
+
 /* glibc picks a version of strlen for the processor, such as __strlen_avx2_rtm. */
-static void cut_processor_variant(char *name)
+static void cut_x86_variant(char *name)
 {
     static const char *const variants[] = {"_sse", "_ssse3", "_avx", "_evex", "_erms", "_fma"};
     for (size_t i = 0; g_str_has_prefix(name, "__") && i < G_N_ELEMENTS(variants); i++) {
         char *variant = strstr(name + 2, variants[i]);
-        if (variant && variant > name + 2) {
-            *variant = '\0';
-            memmove(name, name + 2, strlen(name + 2) + 1);
+        if (variant && variant > name + 2)
+            cut_variant(name, variant);
+    }
+}
+
+/* On AArch64 only string functions have versions, and their suffixes are common words. */
+static void cut_aarch64_variant(char *name)
+{
+    static const char *const variants[] = {"_a64fx",   "_asimd", "_emag",     "_falkor", "_generic",
+                                           "_kunpeng", "_mops",  "_mte",      "_nosimd", "_oryon1",
+                                           "_simd",    "_sve",   "_thunderx", "_zva64"};
+    bool may_have_versions = g_str_has_prefix(name, "__mem") || g_str_has_prefix(name, "__str");
+    char *variant = may_have_versions ? strchr(name + 2, '_') : NULL;
+    for (size_t i = 0; variant && i < G_N_ELEMENTS(variants); i++) {
+        if (g_str_has_prefix(variant, variants[i])) {
+            cut_variant(name, variant);
+            return;
         }
     }
 }
@@ -74,7 +95,8 @@ char *readable_name(const char *symbol)
         symbol += strlen("__GI_");
     g_autofree char *name = g_strndup(symbol, strnlen(symbol, LONGEST_NAME));
     cut_suffixes(name);
-    cut_processor_variant(name);
+    cut_x86_variant(name);
+    cut_aarch64_variant(name);
     g_autoptr(GString) text = g_string_new(NULL);
     Demangling demangling = {.text = text};
     return is_mangled(name) && demangle_into(&demangling, name) ? g_strdup(text->str)

@@ -72,7 +72,8 @@ static const Rule rules[] = {
     {"splice copy_file_range", splice_wait, WAIT_IO},
     {"open creat stat lstat statfs access unlink rename mkdir rmdir truncate readlink",
      first_path_wait, WAIT_FILE},
-    {"openat openat2 newfstatat statx faccessat faccessat2 unlinkat renameat renameat2 mkdirat",
+    {"openat openat2 newfstatat statx faccessat faccessat2 unlinkat renameat renameat2 mkdirat "
+     "readlinkat",
      second_path_wait, WAIT_FILE},
     {"accept accept4", accept_wait, WAIT_ACCEPT},
     {"flock", flock_wait, WAIT_FILE_LOCK},
