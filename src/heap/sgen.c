@@ -57,30 +57,50 @@ typedef struct {
     Shape shapes[1 << SHAPE_CACHE_BITS];
 } Sgen;
 
+static bool find_variables(Sgen *sgen)
+{
+    const Mono *mono = sgen->mono;
+    return mono && mono->generation && (sgen->blocks = mono_variable(mono, "allocated_blocks")) &&
+           (sgen->block_size = mono_variable(mono, "ms_block_size")) &&
+           (sgen->large_objects = mono_variable(mono, "sgen_los_object_list")) &&
+           (sgen->nursery_start = mono_variable(mono, "sgen_nursery_start")) &&
+           (sgen->nursery_end = mono_variable(mono, "sgen_nursery_end")) &&
+           (sgen->fragments = mono_variable(mono, "mutator_allocator")) &&
+           (sgen->filler = mono_variable(mono, "array_fill_vtable")) &&
+           (sgen->is_stopped = mono_variable(mono, "world_is_stopped"));
+}
+
+/* Returns what keeps the heap from being walked, or NULL. */
+static const MonoObstacle *prepare(Sgen *sgen, const RuntimeHost *host)
+{
+    static const MonoObstacle no_variables = {
+        "the variables of its collector cannot be found",
+        "Install the debug package of the same version (mono-runtime-dbg), or give --debug-dir. "
+        "No restart is needed."};
+    static const MonoObstacle other_blocks = {
+        "its collector's blocks are not of 16 KiB, as happens where pages are larger than that",
+        "`stackshot alloc` can still tell who allocates."};
+    const MonoObstacle *obstacle = mono_obstacle(host);
+    if (obstacle)
+        return obstacle;
+    if (!find_variables(sgen))
+        return &no_variables;
+    return runtime_read(host, sgen->block_size, sizeof(int32_t)) == BLOCK_SIZE ? NULL
+                                                                               : &other_blocks;
+}
+
 static void *open_walker(Runtimes *runtimes, GError **error)
 {
     const RuntimeHost *host = runtimes_host(runtimes);
     if (!mono_is_present(host))
         return NULL;
-    const Mono *mono = runtimes_find(runtimes, &mono_runtime);
     g_autofree Sgen *sgen = g_new0(Sgen, 1);
-    sgen->mono = mono;
-    if (mono && mono->generation && (sgen->blocks = mono_variable(mono, "allocated_blocks")) &&
-        (sgen->block_size = mono_variable(mono, "ms_block_size")) &&
-        (sgen->large_objects = mono_variable(mono, "sgen_los_object_list")) &&
-        (sgen->nursery_start = mono_variable(mono, "sgen_nursery_start")) &&
-        (sgen->nursery_end = mono_variable(mono, "sgen_nursery_end")) &&
-        (sgen->fragments = mono_variable(mono, "mutator_allocator")) &&
-        (sgen->filler = mono_variable(mono, "array_fill_vtable")) &&
-        (sgen->is_stopped = mono_variable(mono, "world_is_stopped")) &&
-        runtime_read(host, sgen->block_size, sizeof(int32_t)) == BLOCK_SIZE)
+    sgen->mono = runtimes_find(runtimes, &mono_runtime);
+    const MonoObstacle *obstacle = prepare(sgen, host);
+    if (!obstacle)
         return g_steal_pointer(&sgen);
-    g_set_error(
-        error, TARGET_ERROR, TARGET_ERROR_FAILED,
-        "process %d is Mono, and the variables of its collector cannot be found\nInstall the debug "
-        "package of the same version (mono-runtime-dbg), or give --debug-dir. No restart is "
-        "needed.",
-        host->process->pid);
+    g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED, "process %d is Mono, and %s\n%s",
+                host->process->pid, obstacle->cause, obstacle->remedy);
     return NULL;
 }
 

@@ -203,19 +203,24 @@ static Verdict check_layout(const Mono *mono)
     return chunk_count == 0 || methods > CHUNK_SIZE ? LAYOUT_WRONG : LAYOUT_UNPROVED;
 }
 
-/* mono_get_root_domain only loads a variable: mov rax, [rip + offset]; ret. */
-static uint64_t read_root_domain(const Mono *mono)
+/* On x86-64, mono_get_root_domain only loads a variable: mov rax, [rip + offset]; ret. */
+static uint64_t decode_root_variable(const Mono *mono)
 {
-    uint64_t function = mono_function(mono, "mono_get_root_domain"),
-             variable = mono_variable(mono, "mono_root_domain");
+    uint64_t function = mono_function(mono, "mono_get_root_domain");
     Code code = address_space_constants(mono->host->space, function);
     const uint8_t *load = code.size >= 16 ? memmem(code.bytes, 12, "\x48\x8b\x05", 3) : NULL;
     int32_t offset;
-    if (!variable && load) {
-        memcpy(&offset, load + 3, sizeof offset);
-        variable = function + (uint64_t)(load + 7 - code.bytes) + (uint64_t)offset;
-    }
-    return variable ? mono_word(mono, variable) : 0;
+    if (mono->host->process->arch != &arch_x86_64 || !load)
+        return 0;
+    memcpy(&offset, load + 3, sizeof offset);
+    return function + (uint64_t)(load + 7 - code.bytes) + (uint64_t)offset;
+}
+
+/* The address of the pointer to the root domain; 0 if it cannot be found. */
+static uint64_t find_root_variable(const Mono *mono)
+{
+    uint64_t variable = mono_variable(mono, "mono_root_domain");
+    return variable ? variable : decode_root_variable(mono);
 }
 
 /* A bundled program has the runtime in it, under its own name. */
@@ -236,11 +241,35 @@ bool mono_is_present(const RuntimeHost *host)
     return find_program(host).module != NULL;
 }
 
-Mono *mono_attach(RuntimeHost *host)
+const MonoObstacle *mono_obstacle(const RuntimeHost *host)
+{
+    static const MonoObstacle word_size = {"it is a 32-bit build", "Run a 64-bit mono."};
+    static const MonoObstacle stripped = {
+        "its variables have no symbols, which only the usual x86-64 builds can do without",
+        "Install its debug package (mono-runtime-dbg)."};
+    Mono mono = {.host = host, .program = find_program(host)};
+    if (!mono.program.module)
+        return NULL;
+    if (host->process->arch->word_size != sizeof(uint64_t))
+        return &word_size;
+    return find_root_variable(&mono) ? NULL : &stripped;
+}
+
+/* A Mono that has yet to begin gives NULL too, but no note. */
+static void *attach(RuntimeHost *host)
 {
     Mono mono = {.host = host, .program = find_program(host), .layout = usual_layout};
-    if (!mono.program.module || host->process->arch->word_size != 8 ||
-        !(mono.domain = read_root_domain(&mono)))
+    if (!mono.program.module)
+        return NULL;
+    const MonoObstacle *obstacle = mono_obstacle(host);
+    if (obstacle) {
+        profile_add_note(host->profile,
+                         "Mono's methods, monitors and collections are not read, since %s. %s",
+                         obstacle->cause, obstacle->remedy);
+        return NULL;
+    }
+    mono.domain = mono_word(&mono, find_root_variable(&mono));
+    if (!mono.domain)
         return NULL;
     Verdict verdict = check_layout(&mono);
     if (verdict == LAYOUT_WRONG && mono_layout_from_dwarf(mono.program.module, &mono.layout))
@@ -259,26 +288,17 @@ Mono *mono_attach(RuntimeHost *host)
     return g_memdup2(&mono, sizeof mono);
 }
 
-void mono_free(Mono *mono)
+static void mono_free(void *data)
 {
+    Mono *mono = data;
     g_hash_table_unref(mono->by_info);
     g_hash_table_unref(mono->by_address);
     g_free(mono);
 }
 
-static void *attach(RuntimeHost *host)
-{
-    return mono_attach(host);
-}
-
-static void detach(void *mono)
-{
-    mono_free(mono);
-}
-
 const RuntimeClass mono_runtime = {
     .attach = attach,
-    .free = detach,
+    .free = mono_free,
     .find_code = find_code,
     .list_code = list_code,
     .inspect = mono_inspect,

@@ -14,7 +14,7 @@ typedef struct {
 } MonoLayout;
 
 typedef struct {
-    RuntimeHost *host;
+    const RuntimeHost *host;
     Placement program; /* the runtime's own module */
     uint64_t domain;
     MonoLayout layout;
@@ -31,9 +31,14 @@ typedef struct {
 /* Whether the process has Mono in it, even one that has not begun. */
 bool mono_is_present(const RuntimeHost *host);
 
-/* NULL if the process is not Mono, has not begun, or is of an unknown build; that gets a note. */
-Mono *mono_attach(RuntimeHost *host);
-void mono_free(Mono *mono);
+/* Why a Mono cannot be looked into, however long it runs. */
+typedef struct {
+    const char *cause;  /* a clause */
+    const char *remedy; /* a sentence */
+} MonoObstacle;
+
+/* NULL if there is none, or the process is not Mono. */
+const MonoObstacle *mono_obstacle(const RuntimeHost *host);
 
 static inline uint64_t mono_word(const Mono *mono, uint64_t address)
 {

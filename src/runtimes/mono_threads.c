@@ -1,16 +1,15 @@
 /* What Mono's threads are really doing when they sleep, and which of them is collecting. */
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "runtimes/mono.h"
+#include "target/memory.h"
 
 enum {
     CONDITION_SIZE = 48,
     MOST_STACK_WORDS = 128,
     OWNER_MASK = 0xffff,
-    /* Where glibc has a thread's list of robust locks, and Mono its own ID, from the pthread_t. */
-    ROBUST_LIST_OFFSET = 736,
+    /* From a pthread_t to the thread's anchor, on x86-64. */
+    ANCHOR_OFFSET = 736,
     LONGEST_GETTER = 32,
     DEEPEST_SEARCH = 3,
     CALL_SIZE = 5,
@@ -87,7 +86,10 @@ void mono_inspect(void *data, Task *task, const GArray *frames, Insight *insight
     }
 }
 
-/* The exported getter is: mov rax, fs:[0]; mov eax, [rax + offset]. */
+/*
+ * From a pthread_t to Mono's ID for the thread; 0 if unknown. On x86-64 the exported getter is:
+ * mov rax, fs:[0]; mov eax, [rax + offset].
+ */
 static int small_id_offset(const Mono *mono)
 {
     static const char load[] = "\x64\x48\x8b\x04\x25\0\0\0\0\x8b\x80";
@@ -97,24 +99,22 @@ static int small_id_offset(const Mono *mono)
                                ? memmem(code.bytes, LONGEST_GETTER, load, sizeof load - 1)
                                : NULL;
     int32_t offset = 0;
-    if (found)
+    if (found && mono->host->process->arch == &arch_x86_64)
         memcpy(&offset, found + sizeof load - 1, sizeof offset);
     return offset;
 }
 
-/* The kernel tells where the robust list is with no stop. A pthread_t points to itself. */
+/* A pthread_t points to itself. */
 static uint64_t pthread_of(const Mono *mono, const Task *task)
 {
-    uint64_t head, size;
-    if (task->process->core || syscall(SYS_get_robust_list, task->tid, &head, &size) != 0)
-        return 0;
-    uint64_t thread = head - ROBUST_LIST_OFFSET;
-    return mono_word(mono, thread) == thread ? thread : 0;
+    uint64_t anchor = task->process->core ? 0 : memory_thread_anchor(task->tid);
+    uint64_t thread = anchor - ANCHOR_OFFSET;
+    return anchor && mono_word(mono, thread) == thread ? thread : 0;
 }
 
 static bool has_small_id(const Mono *mono, const Task *task, uint64_t id)
 {
-    uint64_t thread = task && task_is_alive(task) ? pthread_of(mono, task) : 0;
+    uint64_t thread = task_is_alive(task) ? pthread_of(mono, task) : 0;
     return thread && runtime_read(mono->host, thread + (uint64_t)mono->small_id_offset,
                                   sizeof(int32_t)) == id;
 }
@@ -126,7 +126,13 @@ const Task *mono_lock_owner(void *data, uint64_t lock)
     uint64_t id = runtime_read(mono->host, lock, sizeof(uint32_t)) & OWNER_MASK;
     if (!mono->small_id_offset)
         mono->small_id_offset = small_id_offset(mono);
-    for (unsigned i = 0; id && mono->small_id_offset && i < tasks->len; i++) {
+    if (!mono->small_id_offset) {
+        profile_add_note(mono->host->profile,
+                         "The owners of Mono's monitors can be read only in the usual x86-64 "
+                         "builds, so a deadlock among them would not be found here.");
+        return NULL;
+    }
+    for (unsigned i = 0; id && i < tasks->len; i++) {
         unsigned index = (mono->last_owner + i) % tasks->len;
         if (has_small_id(mono, tasks->pdata[index], id)) {
             mono->last_owner = index;
@@ -145,7 +151,7 @@ bool mono_count_collections(void *data, uint64_t *young, uint64_t *old)
     return mono->statistics;
 }
 
-/* The largest function within `depth` direct calls or jumps of the one at `start`. */
+/* The largest function within `depth` x86 calls or jumps of the one at `start`. */
 static Code largest_under(Module *module, uint64_t start, int depth)
 {
     Code code = module_function_code(module, start), largest = code;

@@ -31,8 +31,8 @@ const RuntimeHost *runtimes_host(const Runtimes *runtimes);
 void *runtimes_find(Runtimes *runtimes, const RuntimeClass *class);
 
 /* Makes one that the host owns. The strings may be temporary. */
-ManagedCode *managed_code_new(RuntimeHost *host, uint64_t start, uint64_t size, const char *name,
-                              const char *module);
+ManagedCode *managed_code_new(const RuntimeHost *host, uint64_t start, uint64_t size,
+                              const char *name, const char *module);
 
 /* The first module whose file name matches the glob; one with no module if there is none. */
 Placement runtime_find_module(const RuntimeHost *host, const char *glob);

@@ -52,8 +52,8 @@ GPtrArray *managed_code_list_new(void)
     return g_ptr_array_new_with_free_func(managed_code_free);
 }
 
-ManagedCode *managed_code_new(RuntimeHost *host, uint64_t start, uint64_t size, const char *name,
-                              const char *module)
+ManagedCode *managed_code_new(const RuntimeHost *host, uint64_t start, uint64_t size,
+                              const char *name, const char *module)
 {
     ManagedCode *code = g_new(ManagedCode, 1);
     *code = (ManagedCode){

@@ -170,6 +170,18 @@ static void survey(Allocations *allocations)
     "A stripped static program needs its debug file, and Go and Java have allocators of their "    \
     "own."
 
+static void explain_no_doors(Stacks *stacks, Process *process, GError **error)
+{
+    const MonoObstacle *obstacle =
+        mono_obstacle(runtimes_host(stacks_code_of(stacks, process)->runtimes));
+    if (obstacle)
+        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED, "process %d is Mono, and %s\n%s",
+                    process->pid, obstacle->cause, obstacle->remedy);
+    else
+        g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
+                    "no malloc was found in process %d\n" NO_DOORS_REMEDY, process->pid);
+}
+
 bool allocations_begin(Allocations *allocations, GError **error)
 {
     Vigil *vigil = &allocations->vigil;
@@ -186,8 +198,7 @@ bool allocations_begin(Allocations *allocations, GError **error)
     }
     if (allocations->has_doors || vigil->profile->origin == ORIGIN_LAUNCHED)
         return true;
-    g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                "no malloc was found in process %d\n" NO_DOORS_REMEDY, process->pid);
+    explain_no_doors(vigil->stacks, process, error);
     return false;
 }
 
