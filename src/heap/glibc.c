@@ -32,7 +32,7 @@ static void refuse(const Process *process, Placement allocator, GError **error)
 {
     const char *path = allocator.module ? module_path(allocator.module) : "";
     const char *reason = !path[0] ? ""
-                         : g_str_has_suffix(path, "/libc.so.6")
+                         : module_is_shared_glibc(allocator.module)
                              ? ": it has yet to call malloc, or has an unknown version of "
                              : ": its malloc is that of ";
     g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,

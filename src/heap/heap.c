@@ -12,10 +12,13 @@ Heap *heap_open(Runtimes *runtimes, GError **error)
 {
     static const WalkerClass *const classes[] = {&sgen_walker, &glibc_walker};
     Heap heap = {.process = runtimes_host(runtimes)->process};
-    for (size_t i = 0; !heap.walker && !*error && i < G_N_ELEMENTS(classes); i++) {
+    GError *refusal = NULL;
+    for (size_t i = 0; !heap.walker && !refusal && i < G_N_ELEMENTS(classes); i++) {
         heap.class = classes[i];
-        heap.walker = heap.class->open(runtimes, error);
+        heap.walker = heap.class->open(runtimes, &refusal);
     }
+    if (refusal)
+        g_propagate_error(error, refusal);
     return heap.walker ? g_memdup2(&heap, sizeof heap) : NULL;
 }
 

@@ -89,6 +89,12 @@ const FileView *module_file_view(const Module *module)
     return module->files;
 }
 
+bool module_is_shared_glibc(const Module *module)
+{
+    const char *name = module_name(module);
+    return g_str_equal(name, "libc.so.6") || g_str_has_prefix(name, "libc-2.");
+}
+
 bool module_is_go(const Module *module)
 {
     return module->is_go;

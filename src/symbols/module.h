@@ -28,6 +28,8 @@ bool module_has_changed(const Module *module);
 /* The file system of a process that maps it. */
 const FileView *module_file_view(const Module *module);
 
+/* Whether it has the file name of glibc's libc, old or new. */
+bool module_is_shared_glibc(const Module *module);
 bool module_is_go(const Module *module);
 /* Whether it is Go and has no symbols, so that only its own table can name it. */
 bool module_is_stripped_go(const Module *module);

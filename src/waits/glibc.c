@@ -11,9 +11,7 @@ enum {
 static bool is_glibc(const Module *module)
 {
     const ElfFile *file = module_file(module);
-    g_autofree char *name = g_path_get_basename(module_path(module));
-    if (g_str_equal(name, "libc.so.6") || g_str_has_prefix(name, "libc-2.") ||
-        g_str_has_prefix(name, "libpthread"))
+    if (module_is_shared_glibc(module) || g_str_has_prefix(module_name(module), "libpthread"))
         return true;
     /* Only glibc's start-up code has that note. */
     return file && elf_file_section(file, ".note.ABI-tag", NULL) &&
