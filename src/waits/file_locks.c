@@ -20,7 +20,7 @@ enum {
 };
 
 enum {
-    WIDE_SETLKW = 14,
+    WIDE_SETLKW = 14, /* F_SETLKW64, which only 32-bit programs have */
 };
 
 typedef struct {
@@ -105,17 +105,34 @@ static bool resolve_range(const Task *task, struct flock *lock)
            !__builtin_add_overflow(lock->l_start, procfs_number(info, "pos"), &lock->l_start);
 }
 
-/* 32-bit programs have a second command for this, with offsets that are not aligned. */
+/* struct flock as 32-bit programs have it, for F_SETLKW and for the wider commands. */
+typedef struct {
+    int16_t type, whence;
+    int32_t start, length;
+} NarrowFlock;
+
+typedef struct __attribute__((packed)) {
+    int16_t type, whence;
+    int64_t start, length;
+} WideFlock;
+
 static bool read_request(const Task *task, int command, struct flock *lock)
 {
     uint64_t address = task->call.args[2];
     if (task->process->arch->word_size == 8)
         return task_read_memory(task, address, lock, sizeof *lock);
-    size_t size = command == F_SETLKW ? sizeof(int32_t) : sizeof(int64_t);
-    *lock = (struct flock){0};
-    return task_read_memory(task, address, lock, sizeof(int32_t)) &&
-           task_read_memory(task, address + sizeof(int32_t), &lock->l_start, size) &&
-           task_read_memory(task, address + sizeof(int32_t) + size, &lock->l_len, size);
+    WideFlock wide;
+    if (command == F_SETLKW) {
+        NarrowFlock narrow;
+        if (!task_read_memory(task, address, &narrow, sizeof narrow))
+            return false;
+        wide = (WideFlock){narrow.type, narrow.whence, narrow.start, narrow.length};
+    } else if (!task_read_memory(task, address, &wide, sizeof wide)) {
+        return false;
+    }
+    *lock = (struct flock){
+        .l_type = wide.type, .l_whence = wide.whence, .l_start = wide.start, .l_len = wide.length};
+    return true;
 }
 
 Wait fcntl_wait(Waits *waits, Task *task)
