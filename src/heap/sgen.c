@@ -29,15 +29,11 @@ enum {
     FRAGMENT_END = 24,
     MOST_FRAGMENTS = 1 << 20,
 
-    OBJECT_ALIGNMENT = 8,
     OBJECT_SMALLEST = 16,
     STRING_LENGTH = 16,
-    STRING_CHARACTERS = 20,
     ARRAY_BOUNDS = 16,
     ARRAY_LENGTH = 24,
-    ARRAY_ELEMENTS = 32,
     ARRAY_BOUND_SIZE = 8,
-    TYPE_CODE = 10,
     TYPE_STRING = 0x0e,
     SHAPE_CACHE_BITS = 10,
 };
@@ -108,8 +104,7 @@ static void *open_walker(Runtimes *runtimes, GError **error)
 static bool is_allocator_code(const void *data, uint64_t pc)
 {
     const Mapping *mapping = memory_map_find(((const Sgen *)data)->mono->host->process->map, pc);
-    return mapping && mapping->inode && !g_str_has_suffix(mapping->path, ".dll.so") &&
-           !g_str_has_suffix(mapping->path, ".exe.so");
+    return mapping && mapping->inode && !mono_is_precompiled_image(mapping->path);
 }
 
 static Shape read_shape(const Sgen *sgen, Reader *reader, uint64_t vtable)
@@ -121,7 +116,7 @@ static Shape read_shape(const Sgen *sgen, Reader *reader, uint64_t vtable)
     if (size < OBJECT_SMALLEST)
         return (Shape){0};
     return (Shape){vtable, rank ? reader_int(reader, class + layout->class_sizes) : size, rank,
-                   reader_byte(reader, class + layout->class_type + TYPE_CODE) == TYPE_STRING};
+                   reader_byte(reader, class + layout->class_type + MONO_TYPE_CODE) == TYPE_STRING};
 }
 
 /* NULL if it is no vtable. */
@@ -141,13 +136,12 @@ static uint64_t object_size(Sgen *sgen, Reader *reader, uint64_t object, uint64_
         return 0;
     uint64_t size = shape->size;
     if (shape->is_string)
-        size = STRING_CHARACTERS +
-               sizeof(uint16_t) * ((uint64_t)reader_int(reader, object + STRING_LENGTH) + 1);
+        size = mono_string_size(reader_int(reader, object + STRING_LENGTH));
     if (shape->rank)
-        size = ARRAY_ELEMENTS + size * reader_int(reader, object + ARRAY_LENGTH);
+        size = MONO_ARRAY_HEADER + size * reader_int(reader, object + ARRAY_LENGTH);
     if (shape->rank && reader_word(reader, object + ARRAY_BOUNDS))
         size += -size % sizeof(uint32_t) + (uint64_t)shape->rank * ARRAY_BOUND_SIZE;
-    return size + -size % OBJECT_ALIGNMENT;
+    return mono_aligned_size(size);
 }
 
 /* Objects lie end to end, with zeros or fillers where there are none. */
@@ -158,7 +152,7 @@ static WalkResult walk_young(Sgen *sgen, Reader *reader, Range range, HeapVisito
     for (uint64_t object = range.start, size; object < range.end; object += size) {
         const uint8_t *view = reader_view(reader, object, sizeof object);
         uint64_t vtable = view ? word_in(view, 0) : 0;
-        size = vtable ? object_size(sgen, reader, object, vtable) : OBJECT_ALIGNMENT;
+        size = vtable ? object_size(sgen, reader, object, vtable) : MONO_OBJECT_ALIGNMENT;
         if (!view || !size || size > range.end - object)
             return walk_fail(walk, "the object", object);
         if (vtable && vtable != filler)
@@ -197,13 +191,13 @@ static WalkResult walk_block(Sgen *sgen, Reader *reader, uint64_t block, HeapVis
 {
     const uint8_t *view = reader_view(reader, block, BLOCK_SIZE);
     uint16_t size = view ? (uint16_t)word_in(view, BLOCK_SLOT_SIZE) : 0;
-    if (size < OBJECT_SMALLEST || size % OBJECT_ALIGNMENT)
+    if (size < OBJECT_SMALLEST || size % MONO_OBJECT_ALIGNMENT)
         return walk_fail(walk, "the block", block);
     uint32_t state = (uint32_t)word_in(view, BLOCK_STATE);
     if (state != BLOCK_SWEPT && state != BLOCK_MARKING && state != BLOCK_NEEDS_SWEEPING)
         return WALK_BUSY;
     for (size_t offset = BLOCK_FIRST_SLOT; offset + size <= BLOCK_SIZE; offset += size) {
-        uint64_t vtable = word_in(view, offset), bit = offset / OBJECT_ALIGNMENT;
+        uint64_t vtable = word_in(view, offset), bit = offset / MONO_OBJECT_ALIGNMENT;
         bool is_dead =
             state == BLOCK_NEEDS_SWEEPING && !(view[BLOCK_MARKS + bit / 8] >> bit % 8 & 1);
         if (is_dead || !vtable || vtable - block < BLOCK_SIZE)

@@ -171,9 +171,7 @@ static bool has_plain_class(const Mono *mono, uint64_t method)
     uint64_t class = mono_word(mono, method + sizeof method);
     g_autofree char *assembly = NULL;
     g_autofree char *name = mono_method_name(mono, method, &assembly);
-    g_autofree char *image = runtime_read_string(
-        mono->host, mono_word(mono, mono_word(mono, class + mono->layout.class_image) +
-                                        mono->layout.image_name));
+    g_autofree char *image = mono_assembly_of(mono, class);
     return name && mono_word(mono, class + mono->layout.class_type) == class && image &&
            (g_str_has_suffix(image, ".dll") || g_str_has_suffix(image, ".exe"));
 }
@@ -234,6 +232,11 @@ static Placement find_program(const RuntimeHost *host)
             return program;
     }
     return (Placement){0};
+}
+
+bool mono_is_precompiled_image(const char *path)
+{
+    return g_str_has_suffix(path, ".dll.so") || g_str_has_suffix(path, ".exe.so");
 }
 
 bool mono_is_present(const RuntimeHost *host)

@@ -3,6 +3,13 @@
 
 #include "runtimes/runtime.h"
 
+enum {
+    MONO_TYPE_CODE = 10, /* the offset, in a type, of its ECMA-335 element type */
+    MONO_OBJECT_ALIGNMENT = 8,
+    MONO_ARRAY_HEADER = 32,
+    MONO_STRING_HEADER = 20,
+};
+
 /* Offsets of members. The rest have been the same in every version. */
 typedef struct {
     unsigned domain_table;
@@ -40,6 +47,21 @@ typedef struct {
 /* NULL if there is none, or the process is not Mono. */
 const MonoObstacle *mono_obstacle(const RuntimeHost *host);
 
+/* Whether the file is an assembly that Mono compiled ahead of time. */
+bool mono_is_precompiled_image(const char *path);
+
+/* What an object of `size` bytes takes up in the heap. */
+static inline uint64_t mono_aligned_size(uint64_t size)
+{
+    return size + -size % MONO_OBJECT_ALIGNMENT;
+}
+
+/* With its header and its final NUL. */
+static inline uint64_t mono_string_size(uint64_t length)
+{
+    return MONO_STRING_HEADER + sizeof(uint16_t) * (length + 1);
+}
+
 static inline uint64_t mono_word(const Mono *mono, uint64_t address)
 {
     return runtime_read(mono->host, address, sizeof(uint64_t));
@@ -55,7 +77,10 @@ bool mono_layout_from_dwarf(Module *module, MonoLayout *layout);
 
 /* These return NULL for what is not a class or a method. The caller frees them. */
 char *mono_class_name(const Mono *mono, uint64_t class);
+/* `assembly` gets its path or a JIT_ label, which the caller frees too. */
 char *mono_method_name(const Mono *mono, uint64_t method, char **assembly);
+/* The path of the class's assembly, for the caller to free; NULL if it cannot be read. */
+char *mono_assembly_of(const Mono *mono, uint64_t class);
 
 /* See RuntimeClass. `data` is the Mono. */
 void mono_inspect(void *data, Task *task, const GArray *frames, Insight *insight);

@@ -8,13 +8,15 @@ enum {
     METHOD_SIGNATURE = 16,
     METHOD_NAME = 24,
     METHOD_FLAGS = 32,
+    METHOD_WRAPPER_SHIFT = 2,
+    METHOD_WRAPPER_MASK = 31,
+    DYNAMIC_METHOD = 15, /* a kind of wrapper */
     METHOD_IS_INFLATED = 1 << 12,
     METHOD_TYPE_ARGUMENTS = 72,
     ARRAY_RANK = 8,
     HIGHEST_RANK = 32,
     SIGNATURE_COUNT = 8,
     SIGNATURE_PARAMETERS = 16,
-    TYPE_CODE = 10,
     TYPE_FLAGS = 11,
     TYPE_BY_REFERENCE = 2,
     GENERIC_ARGUMENTS = 8,
@@ -109,7 +111,7 @@ static void append_type(Writer *writer, uint64_t type, int depth)
 {
     const Mono *mono = writer->mono;
     uint64_t data = mono_word(mono, type),
-             code = depth < DEEPEST_TYPE ? runtime_read(mono->host, type + TYPE_CODE, 1) : 0;
+             code = depth < DEEPEST_TYPE ? runtime_read(mono->host, type + MONO_TYPE_CODE, 1) : 0;
     if (code < G_N_ELEMENTS(simple_types) && simple_types[code])
         g_string_append(writer->text, simple_types[code]);
     else if (code == TYPE_VALUE || code == TYPE_CLASS)
@@ -144,7 +146,7 @@ static bool append_class(Writer *writer, uint64_t class, bool with_namespace, in
         return is_known;
     }
     bool is_generic =
-        runtime_read(mono->host, class + layout->class_type + TYPE_CODE, 1) == TYPE_GENERIC;
+        runtime_read(mono->host, class + layout->class_type + MONO_TYPE_CODE, 1) == TYPE_GENERIC;
     uint64_t generic = is_generic ? mono_word(mono, class + layout->class_generic) : 0;
     uint64_t outer =
         mono_word(mono, (generic ? mono_word(mono, generic) : class) + layout->class_nested_in);
@@ -169,11 +171,14 @@ char *mono_class_name(const Mono *mono, uint64_t class)
     return g_string_free(writer.text, !append_class(&writer, class, true, 0));
 }
 
-char *mono_method_name(const Mono *mono, uint64_t method, char **assembly)
+char *mono_assembly_of(const Mono *mono, uint64_t class)
 {
-    enum {
-        DYNAMIC_METHOD = 15
-    };
+    uint64_t image = mono_word(mono, class + mono->layout.class_image);
+    return runtime_read_string(mono->host, mono_word(mono, image + mono->layout.image_name));
+}
+
+static const char *wrapper_name(uint64_t wrapper)
+{
     static const char *const wrappers[] = {
         [1] = "delegate-invoke", [4] = "runtime-invoke",
         "native-to-managed",     "managed-to-native",
@@ -182,16 +187,19 @@ char *mono_method_name(const Mono *mono, uint64_t method, char **assembly)
         [18] = "stelemref",      "unbox",
         [21] = "write-barrier",  [25] = "alloc",
     };
+    return wrapper < G_N_ELEMENTS(wrappers) && wrappers[wrapper] ? wrappers[wrapper] : "other";
+}
+
+char *mono_method_name(const Mono *mono, uint64_t method, char **assembly)
+{
     uint64_t class = mono_word(mono, method + METHOD_CLASS),
              signature = mono_word(mono, method + METHOD_SIGNATURE);
     uint64_t flags = runtime_read(mono->host, method + METHOD_FLAGS, sizeof(uint16_t));
-    uint64_t wrapper = flags >> 2 & 31;
+    uint64_t wrapper = flags >> METHOD_WRAPPER_SHIFT & METHOD_WRAPPER_MASK;
     g_autoptr(GString) text = g_string_new(NULL);
     Writer writer = {mono, text};
     if (wrapper)
-        g_string_printf(text, "(wrapper %s) ",
-                        wrapper < G_N_ELEMENTS(wrappers) && wrappers[wrapper] ? wrappers[wrapper]
-                                                                              : "other");
+        g_string_printf(text, "(wrapper %s) ", wrapper_name(wrapper));
     if (!append_class(&writer, class, true, 0))
         return NULL;
     g_string_append_c(text, ':');
@@ -207,9 +215,6 @@ char *mono_method_name(const Mono *mono, uint64_t method, char **assembly)
     g_string_append_c(text, ')');
     g_string_replace(text, "System.Object:__icall_wrapper_", "", 1);
     *assembly = wrapper ? g_strdup(wrapper == DYNAMIC_METHOD ? JIT_CODE : JIT_GLUE)
-                        : runtime_read_string(
-                              mono->host,
-                              mono_word(mono, mono_word(mono, class + mono->layout.class_image) +
-                                                  mono->layout.image_name));
+                        : mono_assembly_of(mono, class);
     return *assembly ? g_strdup(text->str) : NULL;
 }

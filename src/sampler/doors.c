@@ -6,9 +6,6 @@
 
 enum {
     LONGEST_INSTRUCTION = 16,
-    MANAGED_ALIGNMENT = 8,
-    MANAGED_ARRAY_HEADER = 32,
-    MANAGED_STRING_HEADER = 22, /* with its final NUL */
 };
 
 /* No machine can grant more, so such a call fails. */
@@ -127,12 +124,12 @@ static uint64_t managed_size(const Mono *mono, Request request, uint64_t vtable,
 {
     uint64_t size = length;
     if (request == ASKS_STRING)
-        size = MANAGED_STRING_HEADER + sizeof(uint16_t) * length;
+        size = mono_string_size(length);
     if (request == ASKS_ARRAY)
-        size = MANAGED_ARRAY_HEADER +
+        size = MONO_ARRAY_HEADER +
                length * runtime_read(mono->host, mono_word(mono, vtable) + mono->layout.class_sizes,
                                      sizeof(uint32_t));
-    return size + -size % MANAGED_ALIGNMENT;
+    return mono_aligned_size(size);
 }
 
 uint64_t door_read_request(const Doors *doors, const Door *door, const Arch *arch, const Hit *hit,

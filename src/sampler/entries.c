@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "runtimes/runtime.h"
+#include "runtimes/mono.h"
 #include "symbols/demangle.h"
 #include "symbols/die_name.h"
 
@@ -62,8 +62,7 @@ static void add_entry(Search *search, Match match, FunctionEntry entry)
 /* Only the debug information of Mono's precompiled images has their names as they are written. */
 static char *name_of(Module *module, const Symbol *symbol)
 {
-    if (!g_str_has_suffix(module_path(module), ".dll.so") &&
-        !g_str_has_suffix(module_path(module), ".exe.so"))
+    if (!mono_is_precompiled_image(module_path(module)))
         return readable_name(symbol->name);
     const GArray *calls = module_describe(module, symbol->range.start);
     const char *name = g_array_index(calls, SourceCall, calls->len - 1).function;
