@@ -1,4 +1,4 @@
-/* What a runtime must provide. A new one is one file, and one entry in runtimes.c. */
+/* What a runtime must provide, and may use. A new one is one file and one entry in runtimes.c. */
 #pragma once
 
 #include "runtimes/runtimes.h"
@@ -27,7 +27,7 @@ typedef struct {
 extern const RuntimeClass mono_runtime, go_runtime, perf_runtime;
 
 const RuntimeHost *runtimes_host(const Runtimes *runtimes);
-/* What that class's `attach` returned for the process. */
+/* What that class's `attach` returned for the process; NULL if it has no such runtime yet. */
 void *runtimes_find(Runtimes *runtimes, const RuntimeClass *class);
 
 /* Makes one that the host owns. The strings may be temporary. */
@@ -37,6 +37,6 @@ ManagedCode *managed_code_new(const RuntimeHost *host, uint64_t start, uint64_t 
 /* The first module whose file name matches the glob; one with no module if there is none. */
 Placement runtime_find_module(const RuntimeHost *host, const char *glob);
 
-/* These give 0 or NULL for memory that cannot be read. The caller frees the string. */
+/* These give 0 or NULL if it cannot be read. `size` is 8 at most. The caller frees the string. */
 uint64_t runtime_read(const RuntimeHost *host, uint64_t address, size_t size);
 char *runtime_read_string(const RuntimeHost *host, uint64_t address);

@@ -1,11 +1,10 @@
-#include <string.h>
+#include "runtimes/runtimes.h"
 
 #include "runtimes/runtime.h"
 #include "target/clock.h"
 
 enum {
     LARGEST_CODE = 512 * 1024,
-    LONGEST_STRING = 512,
     /* With a runtime at hand, a few misses are only code that was on its way in or out. */
     MISSES_FOR_HINT = 20,
 };
@@ -36,64 +35,6 @@ struct Runtimes {
     bool has_counted;
     uint64_t young, old;
 };
-
-static void managed_code_free(void *data)
-{
-    ManagedCode *code = data;
-    g_clear_pointer(&code->lines, g_array_unref);
-    g_clear_pointer(&code->bytes, g_bytes_unref);
-    g_clear_pointer(&code->layouts, g_hash_table_unref);
-    file_view_unref(code->files);
-    g_free(code);
-}
-
-GPtrArray *managed_code_list_new(void)
-{
-    return g_ptr_array_new_with_free_func(managed_code_free);
-}
-
-ManagedCode *managed_code_new(const RuntimeHost *host, uint64_t start, uint64_t size,
-                              const char *name, const char *module)
-{
-    ManagedCode *code = g_new(ManagedCode, 1);
-    *code = (ManagedCode){
-        .range = {start, start + MIN(size, UINT64_MAX - start)},
-        .name = profile_string(host->profile, name),
-        .module = profile_string(host->profile, module),
-        .files = file_view_ref(host->process->files),
-    };
-    g_ptr_array_add(host->code_list, code);
-    return code;
-}
-
-Placement runtime_find_module(const RuntimeHost *host, const char *glob)
-{
-    const GArray *mappings = host->process->map->mappings;
-    for (unsigned i = 0; i < mappings->len; i++) {
-        const Mapping *mapping = &g_array_index(mappings, Mapping, i);
-        const char *slash = mapping->header ? strrchr(mapping->path, '/') : NULL;
-        if (slash && g_pattern_match_simple(glob, slash + 1))
-            return address_space_place(host->space, mapping->start);
-    }
-    return (Placement){0};
-}
-
-uint64_t runtime_read(const RuntimeHost *host, uint64_t address, size_t size)
-{
-    uint64_t value = 0;
-    return process_read_memory(host->process, process_live_tid(host->process), address, &value,
-                               size) == size
-               ? value
-               : 0;
-}
-
-char *runtime_read_string(const RuntimeHost *host, uint64_t address)
-{
-    char text[LONGEST_STRING];
-    size_t size = process_read_memory(host->process, process_live_tid(host->process), address, text,
-                                      sizeof text);
-    return size ? g_strndup(text, strnlen(text, size)) : NULL;
-}
 
 Runtimes *runtimes_new(Profile *profile, Process *process, AddressSpace *space,
                        GPtrArray *code_list)
