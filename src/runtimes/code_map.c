@@ -14,6 +14,23 @@ enum {
     V8_LINE_SHIFT = 0x40,
 };
 
+/* Offsets in a jitdump file's header, in a record's header, and in each type of body. */
+enum {
+    JITDUMP_SIZE = 8,
+    JITDUMP_PADDING = 16,
+    RECORD_SIZE = 4,
+    LOAD_START = 16,
+    LOAD_SIZE = 24,
+    LOAD_NAME = 40,
+    MOVE_FROM = 16,
+    MOVE_TO = 24,
+    MOVE_SIZE = 32,
+    LINES_COUNT = 8,
+    LINES_FIRST = 16,
+    LINE_NUMBER = 8,
+    LINE_FILE = 16,
+};
+
 #define V8_MARK 0xdeadbeefU
 
 static int by_address(const void *left, const void *right)
@@ -126,43 +143,43 @@ static uint64_t number_at(Code bytes, size_t offset, size_t size)
     return number;
 }
 
-/* An address and a count; then for each line its address, number, column and file. */
+/* A file named "\xff" is that of the line before. */
 static void read_lines(CodeMap *map, Code body)
 {
     g_clear_pointer(&map->pending_lines, g_array_unref);
     map->pending_lines = g_array_new(false, false, sizeof(CodeLine));
     const char *file = NULL;
-    uint64_t count = number_at(body, 8, 8);
-    for (body = code_after(body, 16); count > 0 && body.size > 16; count--) {
-        g_autofree char *name = g_strndup((const char *)body.bytes + 16,
-                                          strnlen((const char *)body.bytes + 16, body.size - 16));
+    uint64_t count = number_at(body, LINES_COUNT, 8);
+    for (body = code_after(body, LINES_FIRST); count > 0 && body.size > LINE_FILE; count--) {
+        const char *text = (const char *)body.bytes + LINE_FILE;
+        g_autofree char *name = g_strndup(text, strnlen(text, body.size - LINE_FILE));
         file = g_str_equal(name, "\xff") ? file : profile_string(map->host->profile, name);
         CodeLine line = {.address = number_at(body, 0, 8) - map->line_shift,
                          .file = file,
-                         .line = (unsigned)number_at(body, 8, 4)};
+                         .line = (unsigned)number_at(body, LINE_NUMBER, 4)};
         g_array_append_val(map->pending_lines, line);
-        body = code_after(body, 16 + strlen(name) + 1);
+        body = code_after(body, LINE_FILE + strlen(name) + 1);
     }
     range_index_sort(map->pending_lines);
 }
 
-/* Both begin with two IDs and a virtual address. */
+/* Lines come in a record of their own, just before the code that they are for. */
 static void read_record(CodeMap *map, uint64_t type, Code body)
 {
     if (type == RECORD_LINES) {
         read_lines(map, body);
     } else if (type == RECORD_LOAD) {
-        ManagedCode *code =
-            add(map, number_at(body, 16, 8), number_at(body, 24, 8), code_after(body, 40));
+        ManagedCode *code = add(map, number_at(body, LOAD_START, 8), number_at(body, LOAD_SIZE, 8),
+                                code_after(body, LOAD_NAME));
         GArray *lines = map->pending_lines;
         if (code && lines && lines->len &&
             g_array_index(lines, CodeLine, 0).address - code->range.start <
                 code->range.end - code->range.start)
             code->lines = g_steal_pointer(&map->pending_lines);
     } else if (type == RECORD_MOVE) {
-        const ManagedCode *old = code_map_find(map, number_at(body, 16, 8));
+        const ManagedCode *old = code_map_find(map, number_at(body, MOVE_FROM, 8));
         if (old)
-            add(map, number_at(body, 24, 8), number_at(body, 32, 8),
+            add(map, number_at(body, MOVE_TO, 8), number_at(body, MOVE_SIZE, 8),
                 (Code){(const uint8_t *)old->name, strlen(old->name), 0});
     }
 }
@@ -174,11 +191,11 @@ size_t code_map_read_jitdump(CodeMap *map, Code bytes)
         if (size < JITDUMP_HEADER_SIZE || number_at(bytes, 0, 4) != JITDUMP_MAGIC)
             return 0;
         map->has_header = true;
-        map->line_shift = number_at(bytes, 16, 4) == V8_MARK ? V8_LINE_SHIFT : 0;
-        bytes = code_after(bytes, number_at(bytes, 8, 4));
+        map->line_shift = number_at(bytes, JITDUMP_PADDING, 4) == V8_MARK ? V8_LINE_SHIFT : 0;
+        bytes = code_after(bytes, number_at(bytes, JITDUMP_SIZE, 4));
     }
     for (size_t length;
-         (length = number_at(bytes, 4, 4)) >= RECORD_HEADER_SIZE && length <= bytes.size;
+         (length = number_at(bytes, RECORD_SIZE, 4)) >= RECORD_HEADER_SIZE && length <= bytes.size;
          bytes = code_after(bytes, length))
         read_record(map, number_at(bytes, 0, 4),
                     (Code){bytes.bytes + RECORD_HEADER_SIZE, length - RECORD_HEADER_SIZE, 0});

@@ -156,7 +156,10 @@ static ManagedCode *find_code(void *data, uint64_t address)
         return NULL;
     while (high - low > 1) {
         uint32_t middle = low + (high - low) / 2;
-        *(word32(functions, 2ULL * middle) <= offset ? &low : &high) = middle;
+        if (word32(functions, 2ULL * middle) <= offset)
+            low = middle;
+        else
+            high = middle;
     }
     if (!g_hash_table_contains(go->known, GUINT_TO_POINTER(low)))
         g_hash_table_insert(go->known, GUINT_TO_POINTER(low), read_function(go, functions, low));

@@ -101,13 +101,18 @@ static Info search_table(const Mono *mono, uint64_t address)
     uint64_t low = 0, high, count, table = table_of(mono, &high);
     while (high - low > 1) {
         uint64_t middle = (low + high) / 2;
-        *(info_at(mono, chunk_at(mono, table, middle, &count), 0).start <= address ? &low : &high) =
-            middle;
+        if (info_at(mono, chunk_at(mono, table, middle, &count), 0).start <= address)
+            low = middle;
+        else
+            high = middle;
     }
     uint64_t chunk = chunk_at(mono, table, low, &high);
     for (low = 0; high - low > 1;) {
         uint64_t middle = (low + high) / 2;
-        *(info_at(mono, chunk, middle).start <= address ? &low : &high) = middle;
+        if (info_at(mono, chunk, middle).start <= address)
+            low = middle;
+        else
+            high = middle;
     }
     Info info = info_at(mono, chunk, low);
     return address - info.start < info.size ? info : (Info){0};
