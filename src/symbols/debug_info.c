@@ -14,7 +14,6 @@ enum {
 typedef struct {
     Dwarf_Die die;     /* has the ranges and the line table */
     Dwarf_Die entries; /* the same, or its other half in a .dwo file */
-    bool lacks_split;
     GArray *functions; /* DieRange; NULL until it is needed */
     GArray *variables; /* the same, each with a range of one byte */
 } CodeUnit;
@@ -154,11 +153,10 @@ static void load_unit(DebugInfo *info, CodeUnit *unit)
     const char *missing;
     if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
         type == DW_UT_skeleton) {
-        unit->lacks_split = !split_unit_find(&unit->die, info->directory, &split, &missing);
-        if (unit->lacks_split)
-            info->missing_split = missing;
-        else
+        if (split_unit_find(&unit->die, info->directory, &split, &missing))
             unit->entries = split;
+        else
+            info->missing_split = missing;
     }
     unit->functions = g_array_new(false, false, sizeof(DieRange));
     unit->variables = g_array_new(false, false, sizeof(DieRange));

@@ -25,6 +25,17 @@ Dwarf_Word die_number(Dwarf_Die *die, unsigned attribute)
     return dwarf_formudata(dwarf_attr_integrate(die, attribute, &value), &number) == 0 ? number : 0;
 }
 
+bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *result)
+{
+    Dwarf_Attribute link;
+    return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &link), result);
+}
+
+bool die_plain_type(Dwarf_Die *die, Dwarf_Die *type)
+{
+    return die_follow(die, DW_AT_type, type) && dwarf_peel_type(type, type) == 0;
+}
+
 /* Only the declaration sits inside the function's namespace and class. */
 static Dwarf_Die find_declaration(Dwarf_Die die)
 {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "target/image_header.h"
-#include "target/procfs.h"
 
 #define SHARED_LINK ".gnu_debugaltlink"
 
@@ -45,7 +44,7 @@ static const char *shared_name(const ElfFile *file)
 ElfFile *dwarf_file_find_shared(const ElfFile *file, const DebugSearch *search)
 {
     g_autofree char *id = dwarf_file_shared_id(file);
-    g_autofree char *path = procfs_read_link("/proc/self/fd/%d", file->fd);
+    g_autofree char *path = elf_file_path(file);
     DebugSearch beside = {search->files, search->options, path ? path : search->path, NULL};
     ElfFile *shared = id ? debug_file_find_shared(&beside, shared_name(file), id) : NULL;
     g_free(beside.rejected);

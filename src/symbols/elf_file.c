@@ -64,11 +64,21 @@ static void on_bus_error(int number, siginfo_t *info, void *context G_GNUC_UNUSE
     }
 }
 
+static char *path_of(int fd)
+{
+    return procfs_read_link("/proc/self/fd/%d", fd);
+}
+
+char *elf_file_path(const ElfFile *file)
+{
+    return path_of(file->fd);
+}
+
 /* A build may write over its programs in mid-run, whereas a package's files are only replaced. */
 static bool is_worth_copying(int fd, const struct stat *status)
 {
     static _Atomic off_t copied;
-    g_autofree char *path = procfs_read_link("/proc/self/fd/%d", fd);
+    g_autofree char *path = path_of(fd);
     if (status->st_size > LARGEST_COPY || copied > MOST_COPIED || !path || path_is_packaged(path))
         return false;
     copied += status->st_size;

@@ -19,7 +19,7 @@ typedef struct {
     char *build_id;        /* in hexadecimal; NULL if it has none */
     struct stat status;    /* when it was opened; zeros if it is in no file */
 
-    /* The rest is private. */
+    /* The rest is private to this folder. */
     uint64_t function_index;
     int fd;
     bool is_mapped;
@@ -33,6 +33,9 @@ ElfFile *elf_file_from_memory(void *memory, size_t size);
 ElfFile *elf_file_reopen(const ElfFile *file);
 void elf_file_free(ElfFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
+
+/* Where the open file is now, for the caller to free; NULL if it is in no file. */
+char *elf_file_path(const ElfFile *file);
 
 /* Whether it has been written over since it was opened, so that nothing in it can be trusted. */
 bool elf_file_has_changed(const ElfFile *file);

@@ -5,7 +5,6 @@
 #include "symbols/demangle.h"
 #include "symbols/dwarf_file.h"
 #include "symbols/plt.h"
-#include "target/procfs.h"
 
 enum {
     MOST_LOADING_THREADS = 4,
@@ -123,10 +122,8 @@ static const ElfFile *best_file(Module *module)
 
 void module_set_problem(Module *module, char *problem)
 {
-    if (module->problem)
-        g_free(problem);
-    else
-        module->problem = problem;
+    g_free(module->problem);
+    module->problem = problem;
 }
 
 char *module_problem(Module *module)
@@ -230,7 +227,7 @@ DebugInfo *module_debug_info(Module *module)
     if (!file)
         return module->debug_info;
     module->dwarf = dwarf_file_open(file, &module->search, g_steal_pointer(&module->shared_file));
-    g_autofree char *path = procfs_read_link("/proc/self/fd/%d", file->fd);
+    g_autofree char *path = elf_file_path(file);
     g_autofree char *directory = g_path_get_dirname(path ? path : "/");
     if (module->dwarf.dwarf)
         module->debug_info = debug_info_new(module->dwarf.dwarf, directory);

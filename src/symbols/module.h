@@ -34,7 +34,7 @@ bool module_is_go(const Module *module);
 /* Whether it is Go and has no symbols, so that only its own table can name it. */
 bool module_is_stripped_go(const Module *module);
 
-/* Sets what keeps it from having all its names, unless something does already. Takes it over. */
+/* Takes over what mapped_file_open said of its file, which may be NULL. */
 void module_set_problem(Module *module, char *problem);
 /* Words to follow its path, on why names or lines are missing and what to do; or NULL. */
 char *module_problem(Module *module);

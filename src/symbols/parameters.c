@@ -10,17 +10,6 @@ enum {
     DEEPEST_NESTING = 64,
 };
 
-static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *result)
-{
-    Dwarf_Attribute link;
-    return dwarf_formref_die(dwarf_attr_integrate(die, name, &link), result);
-}
-
-static bool plain_type_of(Dwarf_Die *die, Dwarf_Die *type)
-{
-    return follow(die, DW_AT_type, type) && dwarf_peel_type(type, type) == 0;
-}
-
 static ValueSort base_sort(Dwarf_Die *type)
 {
     switch (die_number(type, DW_AT_encoding)) {
@@ -49,7 +38,7 @@ static ValueType type_of(Dwarf_Die *parameter)
     ValueType type = {0};
     Dwarf_Die pointee;
     Dwarf_Word size;
-    if (!plain_type_of(parameter, &type.die))
+    if (!die_plain_type(parameter, &type.die))
         return type;
     int tag = dwarf_tag(&type.die);
     if (tag == DW_TAG_base_type)
@@ -57,7 +46,7 @@ static ValueType type_of(Dwarf_Die *parameter)
     else if (tag == DW_TAG_enumeration_type)
         type.sort = VALUE_ENUMERATION;
     else if (tag == DW_TAG_pointer_type)
-        type.sort = plain_type_of(&type.die, &pointee) && base_sort(&pointee) == VALUE_CHARACTER
+        type.sort = die_plain_type(&type.die, &pointee) && base_sort(&pointee) == VALUE_CHARACTER
                         ? VALUE_STRING
                         : VALUE_POINTER;
     else if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type)
@@ -113,7 +102,7 @@ static bool find_parameter(Dwarf_Die *scope, const char *name, Dwarf_Die *child)
 static void add_parameters(GArray *parameters, Dwarf_Die *scope, unsigned call, uint64_t address)
 {
     Dwarf_Die original, declared, own;
-    if (!follow(scope, DW_AT_abstract_origin, &original))
+    if (!die_follow(scope, DW_AT_abstract_origin, &original))
         original = *scope;
     unsigned limit = parameters->len + MOST_PARAMETERS;
     for (int end = dwarf_child(&original, &declared); !end && parameters->len < limit;
@@ -202,7 +191,8 @@ static bool makes_tail_calls(Dwarf_Die *scope, int depth)
 static bool calls(Dwarf_Die *site, Dwarf_Die *function)
 {
     Dwarf_Die origin;
-    if (!follow(site, DW_AT_call_origin, &origin) && !follow(site, DW_AT_abstract_origin, &origin))
+    if (!die_follow(site, DW_AT_call_origin, &origin) &&
+        !die_follow(site, DW_AT_abstract_origin, &origin))
         return false;
     g_autofree char *called = die_function_name(&origin);
     g_autofree char *found = die_function_name(function);

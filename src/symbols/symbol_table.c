@@ -30,6 +30,23 @@ static bool is_variable(const GElf_Sym *symbol)
     return symbol->st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
 }
 
+static bool is_of_sort(SymbolSort sort, Elf *elf, const GElf_Sym *entry)
+{
+    return sort == FUNCTION_SYMBOLS ? is_code(elf, entry) : is_variable(entry);
+}
+
+static void add_symbol(GArray *symbols, const GElf_Sym *entry, const char *name)
+{
+    Symbol symbol = {
+        .range = {entry->st_value, entry->st_value + entry->st_size},
+        .name = name,
+        .is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL,
+        .is_indirect = GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC,
+    };
+    if (name && name[0] && name[0] != '$') /* Arm marks code with those */
+        g_array_append_val(symbols, symbol);
+}
+
 static bool add_section(GArray *symbols, SymbolSort sort, const ElfFile *file,
                         const char *section_name)
 {
@@ -37,18 +54,9 @@ static bool add_section(GArray *symbols, SymbolSort sort, const ElfFile *file,
     Elf_Scn *section = elf_file_section(file, section_name, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     GElf_Sym entry;
-    for (int i = 0; data && gelf_getsym(data, i, &entry); i++) {
-        if (sort == FUNCTION_SYMBOLS ? !is_code(file->elf, &entry) : !is_variable(&entry))
-            continue;
-        Symbol symbol = {
-            .range = {entry.st_value, entry.st_value + entry.st_size},
-            .name = elf_strptr(file->elf, header.sh_link, entry.st_name),
-            .is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL,
-            .is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
-        };
-        if (symbol.name && symbol.name[0] && symbol.name[0] != '$') /* Arm marks code with those */
-            g_array_append_val(symbols, symbol);
-    }
+    for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
+        if (is_of_sort(sort, file->elf, &entry))
+            add_symbol(symbols, &entry, elf_strptr(file->elf, header.sh_link, entry.st_name));
     return data != NULL;
 }
 
@@ -60,14 +68,9 @@ typedef struct {
 static void add_copy(const GElf_Sym *entry, const char *name, void *data)
 {
     const Loading *loading = data;
-    if (!name[0] ||
-        (loading->sort == FUNCTION_SYMBOLS ? !is_code(NULL, entry) : !is_variable(entry)))
-        return;
-    Symbol symbol = {{entry->st_value, entry->st_value + entry->st_size},
-                     g_string_chunk_insert(loading->table->names, name),
-                     GELF_ST_BIND(entry->st_info) == STB_LOCAL,
-                     GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC};
-    g_array_append_val(loading->table->symbols, symbol);
+    SymbolTable *table = loading->table;
+    if (is_of_sort(loading->sort, NULL, entry))
+        add_symbol(table->symbols, entry, g_string_chunk_insert(table->names, name));
 }
 
 static void add_file(SymbolTable *table, SymbolSort sort, const ElfFile *file)

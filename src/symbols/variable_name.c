@@ -21,10 +21,7 @@ typedef struct {
 
 static bool take_type_of(Dwarf_Die *die, Part *part)
 {
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), &part->type) &&
-           dwarf_peel_type(&part->type, &part->type) == 0 &&
-           dwarf_aggregate_size(&part->type, &part->size) == 0;
+    return die_plain_type(die, &part->type) && dwarf_aggregate_size(&part->type, &part->size) == 0;
 }
 
 /* The standard libraries' own members, such as _M_mutex, are passed through without a word. */
