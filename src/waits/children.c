@@ -59,12 +59,10 @@ Wait wait4_wait(Waits *waits, Task *task)
 Wait waitid_wait(Waits *waits, Task *task)
 {
     int type = (int)task->call.args[0], id = (int)task->call.args[1];
+    if (type == P_ALL)
+        return child_wait(waits, task, NULL, 0);
     if (type != P_PIDFD)
-        return child_wait(waits, task,
-                          type == P_ALL   ? NULL
-                          : type == P_PID ? "NSpid"
-                                          : "NSpgid",
-                          id);
+        return child_wait(waits, task, type == P_PID ? "NSpid" : "NSpgid", id);
     Wait wait = {.kind = WAIT_CHILD};
     g_autofree char *info = descriptor_info(&(Descriptor){.tid = task->tid, .fd = id});
     if (info && task_is_in_same_sleep(task))

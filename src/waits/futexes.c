@@ -27,6 +27,12 @@ static bool is_on_phase_futex(const Task *task)
     return task->lock.address % (2 * sizeof(uint32_t)) == 0;
 }
 
+static unsigned writer_position(const Task *task)
+{
+    unsigned position = task->process->arch->word_size == 4 ? RWLOCK_WRITER_32 : RWLOCK_WRITER;
+    return is_on_phase_futex(task) ? position : position - 1;
+}
+
 /* The owner's ID in its own namespace; 0 if the lock is between owners, or records none. */
 static pid_t owner_in(const uint32_t *words, const Task *task, WaitKind kind, const Glibc *glibc)
 {
@@ -37,9 +43,7 @@ static pid_t owner_in(const uint32_t *words, const Task *task, WaitKind kind, co
     case WAIT_MUTEX:
         return (pid_t)(word_is_owner(task) ? words[0] & FUTEX_TID_MASK : words[MUTEX_OWNER]);
     case WAIT_RWLOCK:
-        return (
-            pid_t)words[(task->process->arch->word_size == 4 ? RWLOCK_WRITER_32 : RWLOCK_WRITER) -
-                        !is_on_phase_futex(task)];
+        return (pid_t)words[writer_position(task)];
     case WAIT_STDIO:
         memcpy(&thread, &words[STDIO_OWNER], task->process->arch->word_size);
         return glibc_thread_id(glibc, task, thread);
@@ -113,6 +117,12 @@ static bool may_be_in_other_namespace(const Task *task)
     return shared && !g_str_has_prefix(shared->path, "/dev/zero");
 }
 
+static bool is_in_read_phase(const Task *task)
+{
+    uint32_t phase = task->lock.words[0];
+    return task->lock.known && is_on_phase_futex(task) && phase && !(phase & RWLOCK_WRITE_PHASE);
+}
+
 /* Returns the owner's task if it is in the waiter's process. */
 static const Task *add_owner(Waits *waits, Task *task, const Glibc *glibc, Wait *wait)
 {
@@ -133,8 +143,7 @@ static const Task *add_owner(Waits *waits, Task *task, const Glibc *glibc, Wait 
             "whose owner, thread %d, has exited or was left behind by a fork", owner);
         wait->detail = profile_string(waits->profile, detail);
         wait->hopeless = true;
-    } else if (!owner && glibc && wait->kind == WAIT_RWLOCK && task->lock.known &&
-               is_on_phase_futex(task) && words[0] && !(words[0] & RWLOCK_WRITE_PHASE)) {
+    } else if (!owner && glibc && wait->kind == WAIT_RWLOCK && is_in_read_phase(task)) {
         wait->detail = "held by readers";
     }
     return holder;
@@ -143,8 +152,7 @@ static const Task *add_owner(Waits *waits, Task *task, const Glibc *glibc, Wait 
 static const Wait *with_owner(Waits *waits, Task *task, const Glibc *glibc, Wait wait)
 {
     const Task *holder = add_owner(waits, task, glibc, &wait);
-    wait.provoked =
-        task->fresh && task->blocked_in_pause && (!holder || holder->status == TASK_CAUGHT);
+    wait.provoked = pause_may_have_provoked(task, holder);
     return profile_wait(waits->profile, wait);
 }
 

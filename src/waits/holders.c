@@ -40,3 +40,8 @@ void holders_add_openers(Waits *waits, Wait *wait, const OpenerQuery *query)
     for (unsigned i = 0; i < pids->len; i++)
         holders_add_process(waits, wait, g_array_index(pids, pid_t, i));
 }
+
+bool pause_may_have_provoked(const Task *task, const Task *holder)
+{
+    return task->fresh && task->blocked_in_pause && (!holder || holder->status == TASK_CAUGHT);
+}

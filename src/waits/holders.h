@@ -13,3 +13,6 @@ void holders_add_process(Waits *waits, Wait *wait, pid_t pid);
 
 /* Adds each process that `query` finds. */
 void holders_add_openers(Waits *waits, Wait *wait, const OpenerQuery *query);
+
+/* Whether the pause may have caused the task's wait for a lock. `holder` is NULL if unknown. */
+bool pause_may_have_provoked(const Task *task, const Task *holder);

@@ -12,8 +12,7 @@ const Wait *managed_update(Waits *waits, Task *task, const Blockage *blockage)
     const Task *owner = runtimes_lock_owner(blockage->runtimes, blockage->managed_lock);
     if (owner && owner != task && task_is_in_same_sleep(task))
         holders_add_task(&wait, owner);
-    wait.provoked =
-        task->fresh && task->blocked_in_pause && (!owner || owner->status == TASK_CAUGHT);
+    wait.provoked = pause_may_have_provoked(task, owner);
     return profile_wait(waits->profile, wait);
 }
 
