@@ -104,8 +104,8 @@ static bool begin_watch(Lookout *lookout, Stage stage)
     int code = errno;
     tripwire_disarm(lookout->tripwire);
     lookout->stage = AFTER_WATCH;
-    lookout->credit_ns -=
-        lookout->vigil->hit_ns * HITS_PER_WATCH; /* so that it is not soon tried again */
+    /* It is charged for, so that it is not soon tried again. */
+    lookout->credit_ns -= lookout->vigil->hit_ns * HITS_PER_WATCH;
     lookout->vigil->lapse = is_exit_error(code) ? lookout->vigil->lapse : code;
     errno = code;
     return false;
@@ -254,14 +254,26 @@ static void end_slot(Lookout *lookout, int64_t cpu_ns)
         begin_slot(lookout);
 }
 
+static void earn_credit(Lookout *lookout)
+{
+    int64_t now = clock_now();
+    int64_t earned = (int64_t)(lookout->vigil->cost_share * (double)(now - lookout->ticked_at));
+    lookout->credit_ns = MIN(lookout->credit_ns + earned, LOOKOUT_CREDIT_NS);
+    lookout->ticked_at = now;
+}
+
+static bool is_brief_watch_over(const Lookout *lookout, int64_t cpu_ns)
+{
+    int64_t longest =
+        lookout->slot_length / WATCHES_PER_SLOT + lookout->hit_count * lookout->vigil->hit_ns;
+    return lookout->is_cut || lookout->hit_count >= 2 * HITS_PER_WATCH ||
+           cpu_ns - lookout->watch_began > longest;
+}
+
 /* A brief watch that began in a sleep would favour whatever the thread does first on waking. */
 void lookout_tick(Lookout *lookout)
 {
-    int64_t now = clock_now();
-    lookout->credit_ns = MIN(lookout->credit_ns + (int64_t)(lookout->vigil->cost_share *
-                                                            (double)(now - lookout->ticked_at)),
-                             LOOKOUT_CREDIT_NS);
-    lookout->ticked_at = now;
+    earn_credit(lookout);
     read_hits(lookout);
     int64_t cpu_ns = tripwire_cpu_ns(lookout->tripwire);
     if (lookout->stage == ALWAYS_WATCHING) {
@@ -273,9 +285,7 @@ void lookout_tick(Lookout *lookout)
         if (cpu_ns >= lookout->watch_due && tripwire_is_runnable(lookout->tripwire))
             begin_watch(lookout, WATCHING);
     } else if (lookout->stage == WATCHING) {
-        if (lookout->is_cut || lookout->hit_count >= 2 * HITS_PER_WATCH ||
-            cpu_ns - lookout->watch_began > lookout->slot_length / WATCHES_PER_SLOT +
-                                                lookout->hit_count * lookout->vigil->hit_ns) {
+        if (is_brief_watch_over(lookout, cpu_ns)) {
             stop_watching(lookout);
             lookout->stage = AFTER_WATCH;
         }

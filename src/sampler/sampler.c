@@ -92,21 +92,30 @@ void sampler_free(Sampler *sampler)
     g_free(sampler);
 }
 
+/* Waits for either source, or for `timeout` unless that is NULL. False if sampling must end. */
+static bool wait_for(Sampler *sampler, struct pollfd first, struct pollfd second,
+                     const struct timespec *timeout)
+{
+    struct pollfd events[] = {
+        {.fd = sampler->options.stop_fd, .events = POLLIN},
+        {.fd = sampler->target->exit_fd, .events = POLLIN},
+        first,
+        second,
+    };
+    while (ppoll(events, G_N_ELEMENTS(events), timeout, &sampler->waiting_mask) < 0)
+        if (errno != EINTR)
+            return false;
+    sampler->profile->target_ended = events[1].revents != 0;
+    return !events[0].revents && !events[1].revents;
+}
+
 /* `time` is on the monotonic clock. False if sampling must end first. */
 static bool wait_until(Sampler *sampler, int64_t time)
 {
     struct itimerspec setting = {.it_value = clock_timespec(time)};
     timerfd_settime(sampler->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
-    struct pollfd events[] = {
-        {.fd = sampler->options.stop_fd, .events = POLLIN},
-        {.fd = sampler->target->exit_fd, .events = POLLIN},
-        {.fd = sampler->timer_fd, .events = POLLIN},
-    };
-    while (ppoll(events, G_N_ELEMENTS(events), NULL, &sampler->waiting_mask) < 0)
-        if (errno != EINTR)
-            return false;
-    sampler->profile->target_ended = events[1].revents != 0;
-    return !events[0].revents && !events[1].revents;
+    return wait_for(sampler, (struct pollfd){.fd = sampler->timer_fd, .events = POLLIN},
+                    (struct pollfd){.fd = -1}, NULL);
 }
 
 static void wait_for_moment(Sampler *sampler)
@@ -141,18 +150,8 @@ static void wait_for_demand(Sampler *sampler)
     unsigned most = sampler->options.plan.samples;
     sampler->stage = STAGE_DONE;
     while (!most || sampler->profile->snapshots->len < most) {
-        struct pollfd events[] = {
-            {.fd = sampler->options.stop_fd, .events = POLLIN},
-            {.fd = sampler->target->exit_fd, .events = POLLIN},
-            demand->sources[0],
-            demand->sources[1],
-        };
-        if (ppoll(events, G_N_ELEMENTS(events), demand->pending ? &(struct timespec){0} : NULL,
-                  &sampler->waiting_mask) < 0 &&
-            errno != EINTR)
-            return;
-        sampler->profile->target_ended = events[1].revents != 0;
-        if (events[0].revents || events[1].revents)
+        if (!wait_for(sampler, demand->sources[0], demand->sources[1],
+                      demand->pending ? &(struct timespec){0} : NULL))
             return;
         if (demand_take(demand)) {
             sampler->stage = STAGE_CAPTURE;
