@@ -3,8 +3,7 @@
 
 #include "symbols/address_space.h"
 
-/* One that takes the place of the C library's, or else that. Its module is NULL if none is named.
- */
+/* The module that replaces the C library's malloc, or else that library. It may find neither. */
 Placement allocator_find(AddressSpace *space);
 
 /* Where the module defines this function for others to call; 0 if it does not. */

@@ -80,6 +80,7 @@ static inline bool cached_has(Cached *cached, uint64_t chunk)
 
 /* Sets `tcache_offset`, if it can. */
 void glibc_find_tcache(Glibc *glibc, Reader *reader);
+/* Fills `cached`, and adds the bytes in threads' caches to the walk's slack. */
 WalkResult glibc_list_cached(const Glibc *glibc, Reader *reader, const GArray *arenas,
                              Cached *cached, Walk *walk);
 

@@ -1,3 +1,5 @@
+#include "heap/heap.h"
+
 #include <inttypes.h>
 
 #include "heap/walker.h"

@@ -34,7 +34,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Heap, heap_free)
 /* Whether a thread that is there may be changing the heap. */
 bool heap_is_allocator_code(const Heap *heap, uint64_t pc);
 
-/* The process must be still. Unless the result is WALK_DONE, what was visited is void. */
+/*
+ * The process must be still. Unless the result is WALK_DONE, what was visited is void. The caller
+ * gives `walk` its array of notes, and frees its fault.
+ */
 WalkResult heap_walk(Heap *heap, HeapVisitor visitor, Walk *walk);
 
 /* NULL if it turns out to be no type. Two may have one name. The caller frees it. */

@@ -184,8 +184,7 @@ static WalkResult walk_nursery(Sgen *sgen, Reader *reader, HeapVisitor visitor, 
     return walk_young(sgen, reader, (Range){start, end}, visitor, walk);
 }
 
-/* A free slot points to the next in its block. Blocks are swept lazily, and until then marks tell.
- */
+/* A free slot points to the next in its block. Until a block is swept, its marks tell. */
 static WalkResult walk_block(Sgen *sgen, Reader *reader, uint64_t block, HeapVisitor visitor,
                              Walk *walk)
 {

@@ -1,5 +1,4 @@
-/* Code by address, where the newest wins since a JIT reuses its memory; and the files that tell of
- * it. */
+/* Code by address, from a perf map or a jitdump file. The newest wins, as a JIT reuses memory. */
 #pragma once
 
 #include "runtimes/runtime.h"
@@ -15,6 +14,7 @@ typedef struct {
 CodeMap code_map_new(RuntimeHost *host);
 void code_map_clear(CodeMap *map);
 
+/* NULL if no code is there. The host owns the result. */
 ManagedCode *code_map_find(const CodeMap *map, uint64_t address);
 
 /* These take the whole records at the start of `text`, and return how many bytes those were. */

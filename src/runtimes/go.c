@@ -1,5 +1,4 @@
-/* Names and lines for a stripped Go program, from the table that its own tracebacks use (Go 1.18
- * on). */
+/* Names and lines for a stripped program of Go 1.18 or later, from its table for tracebacks. */
 #include <string.h>
 
 #include "runtimes/runtime.h"

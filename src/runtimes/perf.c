@@ -19,8 +19,8 @@ typedef struct {
     char *path;
     bool is_jitdump;
     off_t taken;
-    uint8_t
-        tail[TAIL_SIZE]; /* what came last, which tells a file that grew from one written anew */
+    /* What came last, which tells a file that grew from one written anew. */
+    uint8_t tail[TAIL_SIZE];
     int64_t read_at;
 } PerfFile;
 

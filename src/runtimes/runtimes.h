@@ -5,8 +5,8 @@
 #include "symbols/address_space.h"
 
 typedef struct {
-    uint64_t address; /* from which it holds; first, as in a Range */
-    uint64_t unused_end;
+    uint64_t address;    /* from which it holds, up to the next line's */
+    uint64_t unused_end; /* so that it begins as a Range does, for range_index.h */
     const char *file;
     unsigned line;
     bool is_inlined; /* the line is that of a function whose name is not known */

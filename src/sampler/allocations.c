@@ -32,7 +32,7 @@ struct Allocations {
     Vigil vigil;
     GHashTable *watched; /* by process ID */
     int64_t survey_due;
-    int refusal; /* the errno of the latest of those */
+    int refusal; /* the errno for the latest thread that could not be watched */
     unsigned refused_count, late_count;
     bool has_doors, lacks_runtime, has_begun;
 };

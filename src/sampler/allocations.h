@@ -5,8 +5,7 @@
 
 typedef struct Allocations Allocations;
 
-/* Watching may slow a thread by about `overhead` percent. The first three must outlive the result.
- */
+/* Watching may slow a thread by about `overhead` percent. The rest must outlive the result. */
 Allocations *allocations_new(Profile *profile, Target *target, const Collector *collector,
                              unsigned overhead);
 void allocations_free(Allocations *allocations);

@@ -97,9 +97,9 @@ static bool check_entries(const ProcessCode *code, const char *name, const GArra
     }
     if (entries->len > room)
         g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                    "%s matches %u pieces of code, and the processor can count %u more\nGive its "
-                    "whole name "
-                    "as a report shows it, or NAME@MODULE, or count fewer functions at a time.",
+                    "%s matches %u pieces of code, and the processor can count %u more\n"
+                    "Give its whole name as a report shows it, or NAME@MODULE, or count fewer "
+                    "functions at a time.",
                     name, entries->len, room);
     return entries->len <= room;
 }

@@ -32,6 +32,7 @@ typedef struct {
     bool may_grow;      /* some have yet to be loaded or compiled */
 } Doors;
 
+/* Mono's managed allocators if the process has Mono, and otherwise its malloc's. May be none. */
 Doors doors_find(const ProcessCode *code);
 
 /* The bytes that a hit at that door asks for. `vtable` gets that of a managed object, or 0. */

@@ -18,5 +18,5 @@ GArray *entries_find(const ProcessCode *code, const char *name);
  * called. */
 bool entry_heads_loop(const ProcessCode *code, const RawFrame *frame);
 
-/* Whether the debug information says that there are other copies of it, or there is no telling. */
+/* Whether the debug information says that it is inlined too. Always true for a JIT's code. */
 bool entry_may_be_inlined(const RawFrame *frame);

@@ -14,6 +14,7 @@ Namer *namer_new(const SymbolOptions *options);
 /* Waits only for the location at hand. The recorder must be done with first. */
 void namer_free(Namer *namer);
 
+/* Queues `location`, which was made for `raw`, to be named. */
 void namer_request(Namer *namer, const RawFrame *raw, const Location *location);
 /* Asks for those of `variables` (LockVariable) that it has not been given before. */
 void namer_request_locks(Namer *namer, const GArray *variables);

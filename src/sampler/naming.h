@@ -8,4 +8,5 @@
 /* A new location of `profile` for the frame, with no frames of its own yet. */
 Location *location_new_for(Profile *profile, const RawFrame *raw);
 
+/* Gives `location` at least one frame. It may load debug information, and add notes. */
 void location_name(Profile *profile, SourceCache *sources, const RawFrame *raw, Location *location);

@@ -21,9 +21,9 @@ typedef struct {
     const RecordingSink *sink; /* if not NULL, it gets the recording as sampling goes */
     Origin origin;
     const GPtrArray *counted; /* const char: the functions whose calls to count; or NULL */
-    unsigned
-        allocation_overhead; /* if not 0, allocations are watched, for so many percent of slowing */
-    bool is_held;            /* by launch_program, until sampling begins */
+    /* If not 0, allocations are watched in place of snapshots, for so many percent of slowing. */
+    unsigned allocation_overhead;
+    bool is_held; /* by launch_program, until sampling begins */
 } SamplerOptions;
 
 typedef struct Sampler Sampler;

@@ -17,6 +17,7 @@ typedef struct {
     Runtimes *runtimes;
 } ProcessCode;
 
+/* Made on first use, and kept in the process's user_data. */
 const ProcessCode *stacks_code_of(Stacks *stacks, Process *process);
 
 /* What a sleeper's registers may be got with, which raises `pause_ns`. `tracer` may be NULL. */
@@ -33,6 +34,8 @@ StackEnd stacks_unwind_copy(Stacks *stacks, Process *process, const Registers *r
 /* What the process's runtimes make of the stack that was unwound last. */
 Insight stacks_inspect(Stacks *stacks, Task *task);
 
-/* The task's arguments, for a Sample. Strings that may have changed are read only until `deadline`.
+/*
+ * The task's arguments, for a Sample; the profile owns them. Strings that may have changed are read
+ * only until `deadline`. It unwinds again, so it replaces the last `frames`.
  */
 GBytes *stacks_read_arguments(Stacks *stacks, Task *task, int64_t deadline);

@@ -29,8 +29,7 @@ Placement address_space_place(AddressSpace *space, uint64_t address);
 /* Returns a new array with the Placement of each module that has code, by address. */
 GArray *address_space_list_modules(AddressSpace *space);
 
-/* Like address_space_place, for a variable. The module is NULL for the heap, a stack and the like.
- */
+/* Like address_space_place, for a variable. The heap, a stack and the like have no module. */
 Placement address_space_place_data(AddressSpace *space, uint64_t address);
 
 /* Code or constants from `address` on, as its file has them, for a core leaves those out. */

@@ -22,8 +22,7 @@ static void add_in_tree(GPtrArray *paths, const char *tree, const Wanted *wanted
         g_ptr_array_add(paths, g_build_filename(tree, directory, wanted->name, NULL));
 }
 
-/* A directory of the user's may also be flat, and hold the programs as they were before stripping.
- */
+/* A directory of the user's may also be flat, and hold the unstripped programs. */
 static GPtrArray *list_in_own_directories(const DebugSearch *search, const Wanted *wanted)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);

@@ -64,9 +64,9 @@ static void unit_free(void *data)
 static void index_ranges(GArray *index, Dwarf_Die *die, Range *element)
 {
     Dwarf_Addr base;
+    /* Linkers put the code that they drop at 0 or 1, or give it no size. */
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &element->start, &element->end)) > 0;)
-        if (element->start > 1 &&
-            element->start < element->end) /* not code dropped by the linker */
+        if (element->start > 1 && element->start < element->end)
             g_array_append_vals(index, element, 1);
 }
 
@@ -229,8 +229,7 @@ static void name_call(DebugInfo *info, Dwarf_Die *die, SourceCall *call)
         call->defined_in = file_attribute(die, DW_AT_decl_file);
 }
 
-/* Appends to `chain` the function at `address` and then its inlined calls. NULL if no unit has it.
- */
+/* Appends to `chain` the function at `address`, then its inlined calls. NULL if no unit has it. */
 static CodeUnit *find_chain(DebugInfo *info, uint64_t address, GArray *chain)
 {
     const UnitRange *covering = range_index_find(info->unit_ranges, address);

@@ -21,7 +21,7 @@ typedef struct Client Client;
 typedef struct {
     Client *(*begin)(void);
     void (*end)(Client *client);
-    int (*find)(Client *client, const char *build_id, int is_binary, char **path);
+    int (*find)(Client *client, const char *build_id, int id_size, char **path);
     void (*set_progress)(Client *client, int (*function)(Client *client, long bytes, long total));
 } Library;
 
@@ -69,7 +69,7 @@ static void complete_module(const Library *library, Client *client, Fetch *fetch
         g_autofree char *id = module_wanted_debug_id(module);
         if (!id || must_stop(fetch))
             return;
-        int fd = library->find(client, id, 0, NULL);
+        int fd = library->find(client, id, 0, NULL); /* a size of 0 means hexadecimal */
         if (fd < 0 && !must_stop(fetch) && fd != -ENOENT)
             fetch->failure = -fd;
         g_autoptr(ElfFile) file = elf_file_from_fd(fd);

@@ -137,8 +137,7 @@ char *module_problem(Module *module)
         return g_strdup_printf(
             "keeps part of its debug information in %s, which is missing or of another build, "
             "so inlined calls are missing and a line may be one of theirs. Put the .dwo files "
-            "beside it: "
-            "elfutils reads a .dwp only from 0.191.",
+            "beside it: elfutils reads a .dwp only from 0.191.",
             split);
     if (module->search.rejected && !module->debug_info)
         return g_strdup_printf(

@@ -30,13 +30,17 @@ const FileView *module_file_view(const Module *module);
 
 /* Whether it has the file name of glibc's libc, old or new. */
 bool module_is_shared_glibc(const Module *module);
+/* Whether the Go toolchain built it. */
 bool module_is_go(const Module *module);
 /* Whether it is Go and has no symbols, so that only its own table can name it. */
 bool module_is_stripped_go(const Module *module);
 
 /* Takes over what mapped_file_open said of its file, which may be NULL. */
 void module_set_problem(Module *module, char *problem);
-/* Words to follow its path, on why names or lines are missing and what to do; or NULL. */
+/*
+ * Words to follow its path, on why names or lines are missing and what to do; or NULL. The caller
+ * frees them.
+ */
 char *module_problem(Module *module);
 
 /* The build ID of a debug file that it still lacks, for the caller to free; or NULL. */

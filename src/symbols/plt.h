@@ -3,6 +3,7 @@
 
 #include "symbols/symbol_table.h"
 
+/* Whether `address` is in one of the file's sections of stubs. */
 bool plt_holds(const ElfFile *file, uint64_t address);
 
 /* For an address that the PLT holds, returns a name such as "strcmp@plt". The caller frees it. */

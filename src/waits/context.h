@@ -12,12 +12,12 @@ struct Waits {
     const Target *target;
     Openers *openers;
     Sockets *sockets;
-    GHashTable *rules;      /* by system call */
-    GHashTable *futex_uses; /* FutexUse, by Stack */
-    GHashTable *glibcs;     /* Glibc, by Module */
-    GHashTable *last_links; /* what each "pid:fd" was when last seen */
-    GHashTable *futex_objects;
-    GArray *variables;       /* LockVariable */
-    Recent holders, digests; /* the results of slow look-ups */
+    GHashTable *rules;         /* by system call */
+    GHashTable *futex_uses;    /* FutexUse, by Stack */
+    GHashTable *glibcs;        /* Glibc, by Module */
+    GHashTable *last_links;    /* what each "pid:fd" was when last seen */
+    GHashTable *futex_objects; /* the set of those (WaitObject) whose name has been sought */
+    GArray *variables;         /* LockVariable */
+    Recent holders, digests;   /* the results of slow look-ups */
     Budget update_budget, digest_budget;
 };

@@ -18,8 +18,7 @@ const WaitObject *descriptor_object(Waits *waits, const Descriptor *descriptor);
 /* A wait for data to flow through `fd`: of kind WAIT_IO if that could not be told. */
 Wait descriptor_wait(Waits *waits, Task *task, int fd, Flow flow);
 
-/* The same for a call that moves data between two, where only a pipe or socket can put it to sleep.
- */
+/* The same for a call that moves data between two. Only a pipe or socket can put it to sleep. */
 Wait descriptor_pair_wait(Waits *waits, Task *task, int from, int to);
 
 /* A wait on the file whose path is at `address`. */

@@ -10,4 +10,5 @@ typedef struct {
     unsigned offset; /* of the futex in a lock that is not glibc's */
 } FutexUse;
 
+/* Of kind WAIT_FUTEX if no name tells. The names of each stack are looked at only once. */
 FutexUse futex_use_of(Waits *waits, const Waiter *waiter);

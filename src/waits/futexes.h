@@ -3,6 +3,7 @@
 
 #include "waits/context.h"
 
+/* For a waiter that is asleep in futex(2). */
 Blockage futex_identify(Waits *waits, const Waiter *waiter);
 
 /* The same wait, with the owner that the lock had in the latest capture. */

@@ -3,6 +3,7 @@
 
 #include "waits/context.h"
 
+/* For a waiter whose insight has a wait. */
 Blockage managed_identify(Waits *waits, const Waiter *waiter);
 
 /* The same wait for a lock, with the owner that it has now. */

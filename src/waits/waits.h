@@ -32,6 +32,7 @@ typedef struct {
     int64_t found_at, checked_at;
 } Blockage;
 
+/* Call it before the task is consumed, since it reads the copy of the stack. */
 Blockage waits_identify(Waits *waits, const Waiter *waiter);
 
 /* For a thread that has not moved: a lock or a pipe can change hands while it sleeps. */
