@@ -236,9 +236,10 @@ void collector_end_recording(Collector *collector)
 static void note_skipped(Profile *profile, const GPtrArray *skipped)
 {
     for (unsigned i = 0; i < MIN(skipped->len, (unsigned)MOST_SKIP_NOTES); i++)
-        profile_add_note(profile, "Left out: %s.", (const char *)skipped->pdata[i]);
+        profile_add_note(profile, "Some of the target was left out: %s.",
+                         (const char *)skipped->pdata[i]);
     if (skipped->len > MOST_SKIP_NOTES)
-        profile_add_note(profile, "Left out: %u more processes.", skipped->len - MOST_SKIP_NOTES);
+        profile_add_note(profile, "In all, %u processes were left out.", skipped->len);
 }
 
 void collector_finish(Collector *collector, const FetchOptions *fetch)
