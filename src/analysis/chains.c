@@ -3,7 +3,6 @@
 #include "analysis/phrases.h"
 
 enum {
-    LONGEST_CHAIN = 64,
     MOST_TOLD_LINKS = 8,
 };
 
@@ -16,6 +15,7 @@ typedef struct Link {
     Evidence *waiting;
     Sighting example, holder;
     struct Link *next; /* what the holder is waiting for in turn */
+    unsigned length;   /* of the chain that starts here */
     bool is_told;
 } Link;
 
@@ -49,6 +49,16 @@ static void add_link(const Inquiry *inquiry, GHashTable *links, GPtrArray *order
     }
 }
 
+/* The links from `first` on, until they end or come round. */
+static GPtrArray *chain_from(Link *first)
+{
+    GPtrArray *chain = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (Link *link = first; link && g_hash_table_add(seen, link); link = link->next)
+        g_ptr_array_add(chain, link);
+    return chain;
+}
+
 static GPtrArray *list_links(const Inquiry *inquiry)
 {
     GPtrArray *links = g_ptr_array_new_with_free_func(link_free);
@@ -63,25 +73,18 @@ static GPtrArray *list_links(const Inquiry *inquiry)
         Link *link = links->pdata[i];
         link->next = g_hash_table_lookup(by_thread, link->holder.thread);
     }
+    for (unsigned i = 0; i < links->len; i++) {
+        Link *link = links->pdata[i];
+        g_autoptr(GPtrArray) chain = chain_from(link);
+        link->length = chain->len;
+    }
     return links;
-}
-
-/* The links from `first` on, until they end or come round. */
-static GPtrArray *chain_from(Link *first)
-{
-    GPtrArray *chain = g_ptr_array_new();
-    for (Link *link = first;
-         link && chain->len < LONGEST_CHAIN && !g_ptr_array_find(chain, link, NULL);
-         link = link->next)
-        g_ptr_array_add(chain, link);
-    return chain;
 }
 
 static int by_length(const void *left, const void *right)
 {
-    g_autoptr(GPtrArray) a = chain_from(*(void *const *)left);
-    g_autoptr(GPtrArray) b = chain_from(*(void *const *)right);
-    return (int)b->len - (int)a->len;
+    const Link *a = *(void *const *)left, *b = *(void *const *)right;
+    return (int)b->length - (int)a->length;
 }
 
 static Flow flow_of(const Link *link)
