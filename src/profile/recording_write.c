@@ -11,6 +11,13 @@ static const Span *span_at(const Cursor *cursor)
     return &g_array_index(cursor->thread->spans, Span, cursor->span);
 }
 
+/* Once snapshots have been dropped, a thread's last run may be later than all that it is in. */
+static unsigned last_run(const Thread *thread)
+{
+    const Span *last = &g_array_index(thread->spans, Span, thread->spans->len - 1);
+    return MIN(thread->still_since, last->first + last->count - 1);
+}
+
 void recording_write(const Profile *profile, RecordingSink sink)
 {
     g_autoptr(Recorder) recorder = recorder_new(profile, sink);
@@ -28,7 +35,7 @@ void recording_write(const Profile *profile, RecordingSink sink)
             const Span *span = span_at(&cursor);
             if (span->first <= index)
                 recorder_add_sample(recorder, cursor.thread, span->sample,
-                                    index == cursor.thread->still_since);
+                                    index == last_run(cursor.thread));
             cursor.span += index + 1 == span->first + span->count;
             if (cursor.span < cursor.thread->spans->len)
                 g_array_index(live, Cursor, kept++) = cursor;
