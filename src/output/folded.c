@@ -5,10 +5,11 @@
 
 #include "analysis/words.h"
 #include "output/format.h"
+#include "profile/folded_reader.h"
 
 static char *fold(const Sample *sample)
 {
-    GString *line = g_string_new(sample->stack_end == STACK_COMPLETE ? "" : "[incomplete]");
+    GString *line = g_string_new(sample->stack_end == STACK_COMPLETE ? "" : FOLDED_INCOMPLETE);
     g_autoptr(GPtrArray) frames = stack_frames(sample->stack);
     for (unsigned i = frames->len; i > 0; i--) {
         const Frame *frame = frames->pdata[i - 1];

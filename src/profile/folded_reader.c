@@ -3,10 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "profile/replay_state.h"
-
 #define LARGEST_TOTAL 1e18
-#define INCOMPLETE "[incomplete]"
 
 struct FoldedReader {
     Profile *profile;
@@ -52,17 +49,21 @@ static char *find_count(char *text)
     return start > text && end > start && !*end ? start : NULL;
 }
 
+/* False if it has too many frames. */
 static bool read_stack(FoldedReader *reader, char *names, Sample *sample)
 {
+    const char *start = names;
     unsigned depth = 0;
-    for (char *name; (name = strsep(&names, ";")) && depth <= DEEPEST_STACK; depth++) {
-        if (depth == 0 && g_str_equal(name, INCOMPLETE))
+    for (char *name; (name = strsep(&names, ";"));) {
+        if (name == start && g_str_equal(name, FOLDED_INCOMPLETE))
             sample->stack_end = STACK_NOT_GIVEN;
+        else if (++depth > DEEPEST_STACK)
+            return false;
         else if (g_strstrip(name)[0])
             sample->stack =
                 profile_stack(reader->profile, location_named(reader, name), sample->stack);
     }
-    return depth <= DEEPEST_STACK;
+    return true;
 }
 
 char *folded_reader_line(FoldedReader *reader, char *line, unsigned number)

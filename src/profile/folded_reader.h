@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+/* The outermost name of a stack that ends early. */
+#define FOLDED_INCOMPLETE "[incomplete]"
+
 typedef struct FoldedReader FoldedReader;
 
 /* Each line becomes a snapshot of `profile`. */

@@ -54,6 +54,11 @@ struct Location {
     GArray *frames;     /* Frame, innermost first; at least one by the time a view runs */
 };
 
+/* The most locations that a stack in a file may have. */
+enum {
+    DEEPEST_STACK = 16384,
+};
+
 /* Stacks share their outer parts. */
 typedef struct Stack {
     const Location *location;

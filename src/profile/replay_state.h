@@ -5,10 +5,6 @@
 
 #include "profile/replay.h"
 
-enum {
-    DEEPEST_STACK = 16384,
-};
-
 struct Replay {
     Profile *profile;
     GPtrArray *locations, *stacks, *objects, *waits, *samples;
