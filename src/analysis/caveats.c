@@ -73,6 +73,14 @@ static uint64_t weight_of(const Lack *lack)
     return lack->samples + 2 * lack->running;
 }
 
+/* The path settles a tie, since the order of the table differs from run to run. */
+static bool is_worse(const Lack *a, const Lack *b)
+{
+    if (weight_of(a) != weight_of(b))
+        return weight_of(a) > weight_of(b);
+    return strcmp(a->example->module, b->example->module) < 0;
+}
+
 static void add_symbol_hint(GPtrArray *caveats, const Report *report, uint64_t sample_count)
 {
     g_autoptr(GHashTable) lacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -83,7 +91,7 @@ static void add_symbol_hint(GPtrArray *caveats, const Report *report, uint64_t s
     g_hash_table_iter_init(&iterator, lacks);
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         const Lack *lack = value;
-        if (!has_own_note(report->profile, lack) && (!worst || weight_of(lack) > weight_of(worst)))
+        if (!has_own_note(report->profile, lack) && (!worst || is_worse(lack, worst)))
             worst = lack;
     }
     if (worst && (double)worst->samples >= LEAST_SHARE_FOR_HINT * (double)sample_count)
