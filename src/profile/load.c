@@ -93,8 +93,8 @@ static char *take_lines(Loader *loader, GString *text, size_t fresh)
     }
     g_string_erase(text, 0, start - text->str);
     if (!fault && text->len > LONGEST_LINE)
-        return g_strdup(
-            "has a line longer than the limit of 16 MiB\nIt is not a recording or folded stacks.");
+        return g_strdup("has a line longer than the limit of 16 MiB\nCheck that it is a recording "
+                        "or folded stacks.");
     return fault;
 }
 

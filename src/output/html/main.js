@@ -36,8 +36,8 @@ function findingItem({ kind, title, text, count, example }) {
     showSnapshot(example);
     byId("snapshot-title").focus();
   };
-  const evidence =
-    count > 0 && data.hasThreads ? linkButton(`See one of its ${count} snapshots`, show) : "";
+  const label = count === 1 ? "See its snapshot" : `See one of its ${count} snapshots`;
+  const evidence = count > 0 && data.hasThreads ? linkButton(label, show) : "";
   return make("li", { className: kind }, make("b", {}, `${title}: `), ...pieces, " ", evidence);
 }
 
