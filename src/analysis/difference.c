@@ -51,8 +51,7 @@ static Side add_report(GHashTable *by_name, const Report *report, unsigned side,
                profile_span_weight(profile, &(Span){.count = profile->snapshots->len}), 1),
            all = 0;
     for (unsigned t = 0; t < profile->threads->len; t++) {
-        g_autoptr(Evidence) life = evidence_new(profile);
-        report_add_evidence(report, life, profile->threads->pdata[t]);
+        g_autoptr(Evidence) life = report_thread_evidence(report, profile->threads->pdata[t]);
         g_autoptr(GArray) tallies = evidence_tally(life);
         for (unsigned i = 0; i < tallies->len; i++)
             add_tally(by_name, side, profile->threads->pdata[t], &g_array_index(tallies, Tally, i),
@@ -134,9 +133,7 @@ bool difference_is_possible(const Profile *before, const Profile *after)
 /* Allocations are seen by the hundred in each watch, so it is the watches that can be by chance. */
 static double margin_of_bytes(const Report *report)
 {
-    g_autoptr(Evidence) all = evidence_new(report->profile);
-    for (unsigned i = 0; i < report->active->len; i++)
-        report_add_evidence(report, all, report->active->pdata[i]);
+    g_autoptr(Evidence) all = report_evidence(report, report->active);
     return evidence_margin(all);
 }
 

@@ -35,11 +35,9 @@ GPtrArray *report_findings(const Report *report)
         .report = report,
         .profile = report->profile,
         .attribution = report->attribution,
-        .unexplained = evidence_new(report->profile),
+        .unexplained = report_evidence(report, report->busy),
         .findings = g_ptr_array_new_with_free_func(finding_free),
     };
-    for (unsigned i = 0; i < report->busy->len; i++)
-        report_add_evidence(report, inquiry.unexplained, report->busy->pdata[i]);
     inquiry.trials = evidence_count_snapshots(inquiry.unexplained);
     inquiry.whole = inquiry.unexplained->amount;
     find_deadlocks(&inquiry);

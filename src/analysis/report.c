@@ -163,9 +163,7 @@ Report *report_new(const Profile *profile, ReportOptions options)
     };
     mark_collections(report);
     split_threads(report);
-    g_autoptr(Evidence) counted = evidence_new(profile);
-    for (unsigned i = 0; i < report->active->len; i++)
-        report_add_evidence(report, counted, report->active->pdata[i]);
+    g_autoptr(Evidence) counted = report_evidence(report, report->active);
     draw_snapshots(report, counted);
     report->tallies = evidence_tally(counted);
     return report;
@@ -205,13 +203,28 @@ const Sample *report_sample_at(const Report *report, const Thread *thread, unsig
     return sample && report_includes(report, thread, sample) ? sample : NULL;
 }
 
-void report_add_evidence(const Report *report, Evidence *evidence, const Thread *thread)
+static void add_included(const Report *report, Evidence *evidence, const Thread *thread)
 {
     for (unsigned i = 0; i < thread->spans->len; i++) {
         Span span = g_array_index(thread->spans, Span, i);
         if (report_includes(report, thread, span.sample))
             evidence_add(evidence, (Sighting){thread, span});
     }
+}
+
+Evidence *report_thread_evidence(const Report *report, const Thread *thread)
+{
+    Evidence *evidence = evidence_new(report->profile);
+    add_included(report, evidence, thread);
+    return evidence;
+}
+
+Evidence *report_evidence(const Report *report, const GPtrArray *threads)
+{
+    Evidence *evidence = evidence_new(report->profile);
+    for (unsigned i = 0; i < threads->len; i++)
+        add_included(report, evidence, threads->pdata[i]);
+    return evidence;
 }
 
 const Thread *report_find_thread(const Report *report, unsigned part, pid_t tid)

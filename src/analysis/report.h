@@ -51,8 +51,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 bool report_includes(const Report *report, const Thread *thread, const Sample *sample);
 /* What the thread was doing in a snapshot; NULL if it was not there, or is filtered out. */
 const Sample *report_sample_at(const Report *report, const Thread *thread, unsigned snapshot);
-/* Adds all that the thread did which is not filtered out. */
-void report_add_evidence(const Report *report, Evidence *evidence, const Thread *thread);
+/* All that the thread did which is not filtered out. The caller frees it. */
+Evidence *report_thread_evidence(const Report *report, const Thread *thread);
+/* The same for an array of Thread. */
+Evidence *report_evidence(const Report *report, const GPtrArray *threads);
 
 /* The last thread to have had this ID in that part of the profile; NULL if none did. */
 const Thread *report_find_thread(const Report *report, unsigned part, pid_t tid);

@@ -74,8 +74,7 @@ static View *view_by_thread(const Report *report)
     for (unsigned t = 0; t < report->active->len; t++) {
         const Thread *thread = report->active->pdata[t];
         ViewRow *row = view_row(view, g_strdup_printf("%u", t));
-        g_autoptr(Evidence) life = evidence_new(report->profile);
-        report_add_evidence(report, life, thread);
+        g_autoptr(Evidence) life = report_thread_evidence(report, thread);
         g_autoptr(Evidence) running = evidence_largest(life, key_if_running, NULL);
         row->running = running->amount;
         row->total = row->self = life->amount;

@@ -127,8 +127,7 @@ static void add_threads(json_t *list, Data *data, const Report *report, const GP
 {
     for (unsigned t = 0; t < threads->len; t++) {
         const Thread *thread = threads->pdata[t];
-        g_autoptr(Evidence) life = evidence_new(report->profile);
-        report_add_evidence(report, life, thread);
+        g_autoptr(Evidence) life = report_thread_evidence(report, thread);
         json_t *spans = json_array();
         for (unsigned i = 0; i < life->sightings->len; i++) {
             const Span *span = &evidence_at(life, i)->span;

@@ -179,8 +179,7 @@ static void write_pprof(const Report *report, Style style G_GNUC_UNUSED, FILE *f
     put_sample_types(&encoder, profile);
     put_number(message, PROFILE_DURATION, (uint64_t)profile->duration_ns);
     for (unsigned t = 0; t < report->active->len; t++) {
-        g_autoptr(Evidence) life = evidence_new(profile);
-        report_add_evidence(report, life, report->active->pdata[t]);
+        g_autoptr(Evidence) life = report_thread_evidence(report, report->active->pdata[t]);
         g_autoptr(GArray) tallies = evidence_tally(life);
         for (unsigned i = 0; i < tallies->len; i++)
             put_sample(&encoder, profile, report->active->pdata[t],

@@ -27,8 +27,7 @@ static void write_stack(FILE *file, Frames *table, const Sample *sample)
 
 static void write_thread(FILE *file, Frames *table, const Report *report, const Thread *thread)
 {
-    g_autoptr(Evidence) life = evidence_new(report->profile);
-    report_add_evidence(report, life, thread);
+    g_autoptr(Evidence) life = report_thread_evidence(report, thread);
     g_autofree char *name =
         thread_phrase(thread, evidence_at(life, life->sightings->len - 1)->span.sample);
     Unit unit = report->profile->unit;

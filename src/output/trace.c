@@ -74,8 +74,7 @@ static void write_span(Writer *writer, const Span *span)
 
 static void write_thread(Writer *writer, const Report *report)
 {
-    g_autoptr(Evidence) life = evidence_new(writer->profile);
-    report_add_evidence(report, life, writer->thread);
+    g_autoptr(Evidence) life = report_thread_evidence(report, writer->thread);
     const Sample *last = evidence_at(life, life->sightings->len - 1)->span.sample;
     write_event(writer, json_pack("{s:s, s:s, s:{s:s}}", "ph", "M", "name", "process_name", "args",
                                   "name", last->program));
