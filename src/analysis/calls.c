@@ -66,7 +66,7 @@ static void add_times(GArray *costs, const Profile *profile)
             add_time(&g_array_index(costs, CallCost, i), tally);
     }
     /* Counting ends with the last snapshot, which is before the end of its slot. */
-    int64_t covered = profile_span_weight(profile, &(Span){.count = profile->snapshots->len});
+    int64_t covered = profile_weight(profile);
     double scale = (double)profile->duration_ns / (double)MAX(covered, 1);
     for (unsigned i = 0; i < costs->len; i++) {
         Amount *time = &g_array_index(costs, CallCost, i).time;

@@ -47,9 +47,7 @@ static void add_tally(GHashTable *by_name, unsigned side, const Thread *thread, 
 static Side add_report(GHashTable *by_name, const Report *report, unsigned side, uint64_t *serial)
 {
     const Profile *profile = report->profile;
-    double wall = (double)MAX(
-               profile_span_weight(profile, &(Span){.count = profile->snapshots->len}), 1),
-           all = 0;
+    double wall = (double)MAX(profile_weight(profile), 1), all = 0;
     for (unsigned t = 0; t < profile->threads->len; t++) {
         g_autoptr(Evidence) life = report_thread_evidence(report, profile->threads->pdata[t]);
         g_autoptr(GArray) tallies = evidence_tally(life);

@@ -53,8 +53,7 @@ void print_census(Page *page, const Report *report)
             g_strdup_printf("and %u more type%s (-f json lists them all)", left, plural(left));
         print_row(page, INK_FAINT, text, rest, summary->all);
     }
-    print_totals(page, profile_span_weight(profile, &(Span){.count = profile->snapshots->len}),
-                 &profile->slack);
+    print_totals(page, profile_weight(profile), &profile->slack);
 }
 
 json_t *census_json(const Report *report, json_t *notes)

@@ -179,7 +179,7 @@ static void keep(Profile *profile, const GArray *indexes, int64_t weight_ns)
 
 void profile_keep_snapshots(Profile *profile, const GArray *indexes)
 {
-    keep(profile, indexes, weight_before(profile, profile->snapshots->len) / indexes->len);
+    keep(profile, indexes, profile_weight(profile) / indexes->len);
 }
 
 void profile_keep_window(Profile *profile, int64_t from_ns, int64_t to_ns)
@@ -218,6 +218,11 @@ uint64_t profile_trials(const Profile *profile)
 int64_t profile_span_weight(const Profile *profile, const Span *span)
 {
     return weight_before(profile, span->first + span->count) - weight_before(profile, span->first);
+}
+
+int64_t profile_weight(const Profile *profile)
+{
+    return weight_before(profile, profile->snapshots->len);
 }
 
 static int compare_snapshot_to_span(const void *key, const void *element)

@@ -254,7 +254,9 @@ bool profile_is_estimated(const Profile *profile);
 const Snapshot *profile_snapshot(const Profile *profile, unsigned index);
 /* The wall-clock time that a span's snapshots stand for. */
 int64_t profile_span_weight(const Profile *profile, const Span *span);
-/* And the samples that they stand for. */
+/* The same for all the snapshots. */
+int64_t profile_weight(const Profile *profile);
+/* The samples that a span's snapshots stand for. */
 int64_t profile_span_count(const Profile *profile, const Span *span);
 /* How many independent draws they are. A line of folded stacks sums up many. */
 uint64_t profile_span_trials(const Profile *profile, const Span *span);
