@@ -23,8 +23,7 @@ Sighting append_where_time_goes(Inquiry *inquiry, GString *text, const Evidence 
     append_phrase(text, site_phrase(inquiry_usual_site(inquiry, evidence)));
     bool varies = amount_share(usual->amount, evidence->amount) < NEARLY_ALL;
     g_string_append(text, varies ? ": for example, " : ": ");
-    append_phrase(text, activity_phrase(example.span.sample));
-    append_phrase(text, holding_phrase(example.span.sample->wait, example.thread->pid));
+    append_phrase(text, situation_phrase(example.span.sample, example.thread->pid));
     return example;
 }
 

@@ -138,8 +138,7 @@ void append_sighting(Inquiry *inquiry, GString *text, const Sighting *sighting)
     g_string_append(text, " is in ");
     append_phrase(text, site_phrase(blamed_site(inquiry->attribution, sample)));
     g_string_append(text, ": ");
-    append_phrase(text, activity_phrase(sample));
-    append_phrase(text, holding_phrase(sample->wait, sighting->thread->pid));
+    append_phrase(text, situation_phrase(sample, sighting->thread->pid));
 }
 
 /* Rounding must not turn "some" into "none" or "all", nor narrow the interval. */

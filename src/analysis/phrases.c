@@ -153,7 +153,8 @@ char *holders_phrase(const Wait *wait, pid_t pid)
     return g_string_free(text, false);
 }
 
-char *holding_phrase(const Wait *wait, pid_t pid)
+/* As ", held by 4315" or " for 4400 cat". It may be empty. */
+static char *holding_phrase(const Wait *wait, pid_t pid)
 {
     bool is_lock = wait && wait_kind_is_lock(wait->kind);
     if (!wait || wait->holder_count == 0)
@@ -164,4 +165,11 @@ char *holding_phrase(const Wait *wait, pid_t pid)
                            : wait->kind == WAIT_CHILD ? " for "
                                                       : ", other end in ";
     return g_strconcat(relation, holders, NULL);
+}
+
+char *situation_phrase(const Sample *sample, pid_t pid)
+{
+    g_autofree char *activity = activity_phrase(sample);
+    g_autofree char *holding = holding_phrase(sample->wait, pid);
+    return g_strconcat(activity, holding, NULL);
 }

@@ -18,5 +18,5 @@ char *activity_phrase(const Sample *sample);
 /* As "4315", or "4400 cat, 4401 tee" for those that are not in process `pid`. */
 char *holders_phrase(const Wait *wait, pid_t pid);
 
-/* As ", held by 4315" or " for 4400 cat", to follow the activity. It may be empty. */
-char *holding_phrase(const Wait *wait, pid_t pid);
+/* The activity and whom it waits for, as "waiting for mutex log_lock, held by 4315". */
+char *situation_phrase(const Sample *sample, pid_t pid);

@@ -152,10 +152,8 @@ void print_members(Page *page, const Member *members, unsigned count, bool name_
 void print_activity(Page *page, const Member *member)
 {
     const Sample *sample = member->sample;
-    g_autofree char *activity = activity_phrase(sample);
-    g_autofree char *holding = holding_phrase(sample->wait, member->thread->pid);
-    g_autoptr(GString) text = g_string_new(activity);
-    g_string_append(text, holding);
+    g_autofree char *situation = situation_phrase(sample, member->thread->pid);
+    g_autoptr(GString) text = g_string_new(situation);
     if (member->fatal_signal)
         g_string_append_printf(text, " when it got %s", member->fatal_signal);
     for (unsigned i = 0; member->holds && i < MIN(member->holds->len, MOST_HELD + 1U); i++) {

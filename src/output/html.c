@@ -109,16 +109,15 @@ static unsigned sample_number(Data *data, const Sample *sample, pid_t pid)
     unsigned number;
     if (!numbering_add(data->samples.numbers, sample, &number))
         return number;
-    g_autofree char *activity = activity_phrase(sample);
-    g_autofree char *holding = holding_phrase(sample->wait, pid);
+    g_autofree char *situation = situation_phrase(sample, pid);
     json_t *holders = sample->wait && sample->wait->holder_count ? json_array() : NULL;
     for (unsigned i = 0; holders && i < sample->wait->holder_count; i++)
         json_array_append_new(holders, json_integer(sample->wait->holders[i].tid));
     json_array_append_new(data->samples.list,
-                          json_pack("{s:i, s:s, s:b, s:s+, s:o*, s:s*}", "node",
+                          json_pack("{s:i, s:s, s:b, s:s, s:o*, s:s*}", "node",
                                     node_number(data, trails_get(data->trails, sample)), "state",
                                     class_of(sample), "runs", sample->state == THREAD_RUNNING,
-                                    "activity", activity, holding, "holders", holders, "cut",
+                                    "activity", situation, "holders", holders, "cut",
                                     stack_end_reason(sample->stack_end)));
     return number;
 }

@@ -65,14 +65,13 @@ char *top_thread_line(const Report *report, const TopThread *entry, unsigned wid
 {
     const Sample *sample = entry->sample;
     g_autofree char *name = fit_text(sample->thread_name, NAME_WIDTH);
-    g_autofree char *activity = activity_phrase(sample);
-    g_autofree char *holding = holding_phrase(sample->wait, entry->thread->pid);
+    g_autofree char *situation = situation_phrase(sample, entry->thread->pid);
     g_autofree char *site =
         site_phrase((Site){.frame = blamed_site(report->attribution, sample).frame});
     g_autofree char *place = fit_text(site, MAX(width / 3, 1U));
-    g_autofree char *line = g_strdup_printf("%7d %s%*s %4.0f  %s: %s%s", entry->thread->tid, name,
+    g_autofree char *line = g_strdup_printf("%7d %s%*s %4.0f  %s: %s", entry->thread->tid, name,
                                             (int)(NAME_WIDTH - display_width(name)), "",
-                                            100 * entry->running, place, activity, holding);
+                                            100 * entry->running, place, situation);
     return fit_text(line, width);
 }
 

@@ -64,9 +64,8 @@ static void write_span(Writer *writer, const Span *span)
         enter(writer, depth, function, "function", function->name, time);
     }
     if (sample->state != THREAD_RUNNING) {
-        g_autofree char *activity = activity_phrase(sample);
-        g_autofree char *holding = holding_phrase(sample->wait, writer->thread->pid);
-        g_autofree char *name = g_strdup_printf("[%s%s]", activity, holding);
+        g_autofree char *situation = situation_phrase(sample, writer->thread->pid);
+        g_autofree char *name = g_strdup_printf("[%s]", situation);
         enter(writer, depth++, sample, "wait", name, time);
     }
     close_slices(writer, depth, time);
