@@ -92,6 +92,14 @@ const FunctionCost *summary_find(const Summary *summary, const Function *functio
     return NULL;
 }
 
+GPtrArray *summary_rows_by_self(const Summary *summary)
+{
+    GPtrArray *rows = g_ptr_array_new();
+    g_ptr_array_extend(rows, summary->functions, NULL, NULL);
+    g_ptr_array_sort(rows, by_self);
+    return rows;
+}
+
 /* Whether enough rows below this one have much the same total to tell its story. */
 static bool only_passes_time_on(const Summary *summary, unsigned index)
 {
@@ -113,9 +121,7 @@ static void pick(GPtrArray *rows, FunctionCost *cost)
 GPtrArray *summary_pick_rows(const Summary *summary, unsigned limit)
 {
     GPtrArray *rows = g_ptr_array_new();
-    g_autoptr(GPtrArray) leaves = g_ptr_array_new();
-    g_ptr_array_extend(leaves, summary->functions, NULL, NULL);
-    g_ptr_array_sort(leaves, by_self);
+    g_autoptr(GPtrArray) leaves = summary_rows_by_self(summary);
     for (unsigned i = 0; i < MIN(leaves->len, limit / 2); i++) {
         FunctionCost *cost = leaves->pdata[i];
         if (amount_share(cost->self, summary->all) >= LEAST_SHARE)

@@ -30,5 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)
 /* The function's row; NULL if it was in no sample. */
 const FunctionCost *summary_find(const Summary *summary, const Function *function);
 
+/* Returns a new array of all its rows, with the most time of their own first. */
+GPtrArray *summary_rows_by_self(const Summary *summary);
+
 /* Returns a new array of the `limit` or fewer most telling rows, in the summary's order. */
 GPtrArray *summary_pick_rows(const Summary *summary, unsigned limit);

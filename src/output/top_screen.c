@@ -75,20 +75,12 @@ char *top_thread_line(const Report *report, const TopThread *entry, unsigned wid
     return fit_text(line, width);
 }
 
-static int by_self(const void *left, const void *right)
-{
-    const FunctionCost *a = *(void *const *)left, *b = *(void *const *)right;
-    return (a->self.ns < b->self.ns) - (a->self.ns > b->self.ns);
-}
-
 GPtrArray *top_function_lines(const Report *report, TopOrder order, unsigned count, unsigned width)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Summary) summary = summary_new(report->tallies, SUMMARY_ESSENTIAL_FRAMES);
-    g_autoptr(GPtrArray) rows = order == SORT_BY_SELF ? g_ptr_array_ref(summary->functions)
-                                                      : summary_pick_rows(summary, count);
-    if (order == SORT_BY_SELF)
-        g_ptr_array_sort(rows, by_self);
+    g_autoptr(GPtrArray) rows =
+        order == SORT_BY_SELF ? summary_rows_by_self(summary) : summary_pick_rows(summary, count);
     for (unsigned i = 0; i < MIN(rows->len, count); i++) {
         const FunctionCost *cost = rows->pdata[i];
         g_autofree char *name =
