@@ -81,7 +81,7 @@ static bool is_worse(const Lack *a, const Lack *b)
     return strcmp(a->example->module, b->example->module) < 0;
 }
 
-static void add_symbol_hint(GPtrArray *caveats, const Report *report, uint64_t sample_count)
+static void add_symbol_hint(GPtrArray *caveats, const Report *report)
 {
     g_autoptr(GHashTable) lacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (unsigned i = 0; i < report->tallies->len; i++)
@@ -94,6 +94,7 @@ static void add_symbol_hint(GPtrArray *caveats, const Report *report, uint64_t s
         if (!has_own_note(report->profile, lack) && (!worst || is_worse(lack, worst)))
             worst = lack;
     }
+    uint64_t sample_count = report_amount(report).samples;
     if (worst && (double)worst->samples >= LEAST_SHARE_FOR_HINT * (double)sample_count)
         g_ptr_array_add(caveats, describe_lack(worst));
 }
@@ -109,6 +110,20 @@ static void add_torn_count(GPtrArray *caveats, const Profile *profile)
                                                  torn, profile->snapshots->len));
 }
 
+static void add_incomplete_count(GPtrArray *caveats, const Report *report)
+{
+    uint64_t incomplete = 0;
+    for (unsigned i = 0; i < report->tallies->len; i++) {
+        const Tally *tally = &g_array_index(report->tallies, Tally, i);
+        incomplete += tally->sample->stack_end == STACK_COMPLETE ? 0 : tally->amount.samples;
+    }
+    if (incomplete)
+        g_ptr_array_add(caveats, g_strdup_printf("%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
+                                                 " stacks end early, so the totals of their outer "
+                                                 "functions are too low.",
+                                                 incomplete, report_amount(report).samples));
+}
+
 GPtrArray *report_caveats(const Report *report)
 {
     GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
@@ -121,18 +136,7 @@ GPtrArray *report_caveats(const Report *report)
         g_ptr_array_add(caveats, g_strdup(report->tallies->len
                                               ? "Shares are of the samples that pass the filters."
                                               : "No sample passes the filters."));
-
-    uint64_t all = 0, incomplete = 0;
-    for (unsigned i = 0; i < report->tallies->len; i++) {
-        const Tally *tally = &g_array_index(report->tallies, Tally, i);
-        all += tally->amount.samples;
-        incomplete += tally->sample->stack_end == STACK_COMPLETE ? 0 : tally->amount.samples;
-    }
-    if (incomplete)
-        g_ptr_array_add(caveats, g_strdup_printf("%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
-                                                 " stacks end early, so the totals of their outer "
-                                                 "functions are too low.",
-                                                 incomplete, all));
-    add_symbol_hint(caveats, report, all);
+    add_incomplete_count(caveats, report);
+    add_symbol_hint(caveats, report);
     return caveats;
 }

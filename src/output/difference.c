@@ -59,13 +59,26 @@ static void print_figure(Page *page, Ink ink, const Difference *difference, doub
     page_print(page, ink, "%11s", signed_text);
 }
 
+typedef enum {
+    DOUBTFUL,
+    GREW,
+    SHRANK,
+} Trend;
+
+static Trend trend_of(const Change *change)
+{
+    if (!change_is_significant(change))
+        return DOUBTFUL;
+    return change->after > change->before ? GREW : SHRANK;
+}
+
 static void print_change(Page *page, const Difference *difference, const Change *change)
 {
-    double growth = change->after - change->before;
-    Ink ink = !change_is_significant(change) ? INK_FAINT : growth > 0 ? INK_WARNING : INK_RUNNING;
+    static const Ink inks[] = {
+        [DOUBTFUL] = INK_FAINT, [GREW] = INK_WARNING, [SHRANK] = INK_RUNNING};
     print_figure(page, INK_PLAIN, difference, change->before, false);
     print_figure(page, INK_PLAIN, difference, change->after, false);
-    print_figure(page, ink, difference, growth, true);
+    print_figure(page, inks[trend_of(change)], difference, change->after - change->before, true);
     if (is_census(difference)) {
         page_print(page, INK_PLAIN, "%+11" PRId64, change->count_change);
     } else {
@@ -78,17 +91,16 @@ static void print_change(Page *page, const Difference *difference, const Change 
     page_end_line(page);
 }
 
-/* `sign` is 1 for those that grew, -1 for those that shrank, and 0 for the doubtful. */
-static unsigned print_changes(Page *page, const Difference *difference, const char *title, int sign)
+/* Returns how many there are with that trend. */
+static unsigned print_changes(Page *page, const Difference *difference, const char *title,
+                              Trend trend)
 {
-    unsigned count = 0, most = sign ? MOST_ROWS : MOST_DOUBTFUL_ROWS;
+    unsigned count = 0, most = trend == DOUBTFUL ? MOST_DOUBTFUL_ROWS : MOST_ROWS;
     for (unsigned i = 0; i < difference->changes->len; i++) {
         const Change *change = &g_array_index(difference->changes, Change, i);
-        double growth = change->after - change->before;
-        if (sign != (!change_is_significant(change) ? 0
-                     : growth > 0                   ? 1
-                                                    : -1) ||
-            (!sign && fabs(growth) < LEAST_DOUBTFUL_CHANGE * difference->whole_before))
+        bool is_slight =
+            fabs(change->after - change->before) < LEAST_DOUBTFUL_CHANGE * difference->whole_before;
+        if (trend_of(change) != trend || (trend == DOUBTFUL && is_slight))
             continue;
         if (count == 0) {
             page_end_line(page);
@@ -128,9 +140,10 @@ void write_text_difference(const Difference *difference, Style style, FILE *file
     print_side(&page, "After:", difference->after);
     if (!is_census(difference))
         page_paragraph(&page, INK_FAINT, 0, legend_of(difference));
-    print_changes(&page, difference, "Within sampling error, so perhaps no change at all", 0);
-    unsigned shrunk = print_changes(&page, difference, "Shrank", -1);
-    if (print_changes(&page, difference, "Grew", 1) + shrunk > 0)
+    print_changes(&page, difference, "Within sampling error, so perhaps no change at all",
+                  DOUBTFUL);
+    unsigned shrunk = print_changes(&page, difference, "Shrank", SHRANK);
+    if (print_changes(&page, difference, "Grew", GREW) + shrunk > 0)
         return;
     page_end_line(&page);
     page_paragraph(

@@ -171,42 +171,75 @@ static void add_call_counts(json_t *notes, const Profile *profile)
     }
 }
 
-static json_t *data_json(const Report *report)
+static json_t *notes_json(const Report *report)
 {
-    const Profile *profile = report->profile;
+    json_t *notes = json_array();
+    g_autoptr(GPtrArray) caveats = report_caveats(report);
+    for (unsigned i = 0; i < caveats->len; i++)
+        json_array_append_new(notes, json_string(caveats->pdata[i]));
+    add_call_counts(notes, report->profile);
+    return notes;
+}
+
+/* What is unusual about a snapshot; NULL if nothing is. */
+static const char *mark_of(const Report *report, unsigned index)
+{
+    if (report_collection_at(report, index))
+        return "during a garbage collection";
+    return profile_snapshot(report->profile, index)->torn ? "not proved to be one instant" : NULL;
+}
+
+static json_t *snapshots_json(const Report *report)
+{
+    json_t *times = json_array(), *weights = json_array(), *marks = json_object();
+    for (unsigned i = 0; i < report->profile->snapshots->len; i++) {
+        const Snapshot *snapshot = profile_snapshot(report->profile, i);
+        json_array_append_new(times, json_integer(snapshot->time_ns / NS_PER_US));
+        json_array_append_new(weights, json_integer(snapshot->weight_ns));
+        const char *mark = mark_of(report, i);
+        if (!mark)
+            continue;
+        g_autofree char *key = g_strdup_printf("%u", i);
+        json_object_set_new(marks, key, json_string(mark));
+    }
+    return json_pack("{s:o, s:o, s:o}", "times", times, "weights", weights, "marks", marks);
+}
+
+/* The threads, and the tables that their spans refer to. */
+static json_t *threads_json(const Report *report)
+{
     g_autoptr(Trails) trails = trails_new();
     Data data = {.trails = trails};
     Table *tables[] = {&data.functions, &data.frames, &data.nodes, &data.samples};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         *tables[i] = (Table){numbering_new(), json_array()};
-    json_t *threads = json_array(), *times = json_array(), *weights = json_array(),
-           *notes = json_array(), *marks = json_object();
+    json_t *threads = json_array();
     add_threads(threads, &data, report, report->active);
     add_threads(threads, &data, report, report->idle);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]->numbers);
-    for (unsigned i = 0; i < profile->snapshots->len; i++) {
-        const Snapshot *snapshot = profile_snapshot(profile, i);
-        g_autofree char *key = g_strdup_printf("%u", i);
-        json_array_append_new(times, json_integer(snapshot->time_ns / NS_PER_US));
-        json_array_append_new(weights, json_integer(snapshot->weight_ns));
-        if (report_collection_at(report, i))
-            json_object_set_new(marks, key, json_string("during a garbage collection"));
-        else if (snapshot->torn)
-            json_object_set_new(marks, key, json_string("not proved to be one instant"));
-    }
-    g_autoptr(GPtrArray) caveats = report_caveats(report);
-    for (unsigned i = 0; i < caveats->len; i++)
-        json_array_append_new(notes, json_string(caveats->pdata[i]));
-    add_call_counts(notes, profile);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}",      //
+                     "functions", data.functions.list, //
+                     "frames", data.frames.list,       //
+                     "nodes", data.nodes.list,         //
+                     "samples", data.samples.list,     //
+                     "threads", threads);
+}
+
+static json_t *data_json(const Report *report)
+{
+    const Profile *profile = report->profile;
     g_autofree char *headline = report_headline(report);
-    return json_pack("{s:s?, s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
-                     "program", profile->program, "headline", headline, "unit",
-                     weight_units.names[profile->unit], "hasThreads", profile_has_moments(profile),
-                     "findings", findings_json(report), "notes", notes, "functions",
-                     data.functions.list, "frames", data.frames.list, "nodes", data.nodes.list,
-                     "samples", data.samples.list, "threads", threads, "times", times, "weights",
-                     weights, "marks", marks);
+    json_t *data = json_pack("{s:s?, s:s, s:s, s:b, s:o, s:o}",          //
+                             "program", profile->program,                //
+                             "headline", headline,                       //
+                             "unit", weight_units.names[profile->unit],  //
+                             "hasThreads", profile_has_moments(profile), //
+                             "findings", findings_json(report),          //
+                             "notes", notes_json(report));
+    json_object_update_new(data, threads_json(report));
+    json_object_update_new(data, snapshots_json(report));
+    return data;
 }
 
 /* Only "<" can end a script element, and in JSON it can only be inside a string. */
