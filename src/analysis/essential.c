@@ -1,7 +1,5 @@
 #include "analysis/essential.h"
 
-#include <string.h>
-
 static const char *const runtime_libraries[] = {
     "libc.so",   "libc-2.",      "libpthread", "libm.so", "librt.so",    "libdl.so",
     "ld-linux",  "libstdc++.so", "libc++.so",  "ld-musl", "libgcc_s.so", "[vdso]",

@@ -3,6 +3,8 @@
 #include "analysis/essential.h"
 #include "analysis/words.h"
 
+#define LEAST_ROW_SHARE 0.01
+
 enum {
     WIDEST_PLACE = 32,
 };

@@ -3,9 +3,6 @@
 
 #include "analysis/views.h"
 
-/* Callers, callees and branches below this share of the time are left out. */
-#define LEAST_ROW_SHARE 0.01
-
 /* Takes over `title`. */
 View *view_new(const char *name, const char *subject, char *title);
 void view_free(View *view);
@@ -20,6 +17,7 @@ void row_count(ViewRow *row, const Tally *tally, bool is_self);
 /* Sorts the rows by their totals, and drops those below `least_ns`. */
 void view_finish(View *view, int64_t least_ns);
 
+/* Callers, callees and branches with less time than this, which is 1% of all, are left out. */
 int64_t least_row_ns(const Report *report);
 
 /* The frame's file and line, or else its module; NULL if that would add nothing to its name. */

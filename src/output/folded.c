@@ -1,6 +1,5 @@
 /* One line for each distinct stack, "outer;inner SAMPLES" or BYTES, as flame graph tools read it.
  */
-#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/words.h"

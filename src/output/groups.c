@@ -24,7 +24,8 @@ GPtrArray *groups_new(void)
     return g_ptr_array_new_with_free_func(group_free);
 }
 
-const Sample *group_sample(const Group *group)
+/* The sample of the first member, which stands for all. */
+static const Sample *group_sample(const Group *group)
 {
     return g_array_index(group->members, Member, 0).sample;
 }

@@ -29,9 +29,6 @@ void groups_sort(GPtrArray *groups);
 /* Whether print_activity would say the same of both. */
 bool samples_act_alike(const Sample *a, const Sample *b);
 
-/* The sample of the first member, which stands for all. */
-const Sample *group_sample(const Group *group);
-
 /* Prints who they are, as "4315 worker-2" or "5 threads (worker-0, worker-1, …)". */
 void print_members(Page *page, const Member *members, unsigned count, bool name_process);
 /* Prints what it is doing, as "running" or "waiting for mutex log_lock, held by 4315". */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/essential.h"
 #include "analysis/words.h"
 #include "output/groups.h"
 #include "output/text_frames.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/report.h"
-#include "output/page.h"
 
 typedef enum {
     SORT_BY_ACTIVITY,
