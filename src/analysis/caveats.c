@@ -14,7 +14,7 @@ typedef struct {
     const Tally *last_counted;
 } Lack;
 
-/* No debug package would give these lines. */
+/* A .NET assembly, whose lines no debug package would give. */
 static bool is_assembly(const char *path)
 {
     return strstr(path, ".dll") || strstr(path, ".exe");

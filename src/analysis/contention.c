@@ -108,6 +108,7 @@ static bool awaits_next_job(Inquiry *inquiry, const Sample *sample, const Sample
         (!waiter->wait->holder_count && (wait->kind == WAIT_FUTEX || wait->kind == WAIT_CONDITION));
     const Frame *own = blamed_site(inquiry->attribution, sample).frame;
     const Frame *other = blamed_site(inquiry->attribution, waiter).frame;
+    /* The wait comes just after the locking: an earlier line makes the difference wrap round. */
     return is_for_jobs && own && other && own->function == other->function &&
            own->line - other->line <= NEARBY_LINES;
 }

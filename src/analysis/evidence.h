@@ -43,6 +43,7 @@ Evidence *evidence_largest(const Evidence *evidence, KeyFunction key_of, void *d
 
 /* Returns a new array of the snapshots (unsigned) that have any of it, ascending. */
 GArray *evidence_snapshots(const Evidence *evidence);
+/* How many those are, as profile_span_trials counts them. */
 uint64_t evidence_count_snapshots(const Evidence *evidence);
 
 /* Returns a new array with a Tally for each distinct sample. */

@@ -19,6 +19,7 @@ typedef struct {
 } Filter;
 
 bool filter_is_set(const Filter *filter);
+/* Drops the profile's snapshots that are outside the filter's times. */
 void filter_cut(const Filter *filter, Profile *profile);
 
 bool filter_passes_thread(const Filter *filter, const Thread *thread);

@@ -33,6 +33,7 @@ enum {
 };
 #define LEAST_LOWER_BOUND 0.05
 
+/* The evidence as a share of `whole`. */
 Share inquiry_share(const Inquiry *inquiry, const Evidence *evidence);
 
 /* Whether it takes a tenth of the time, and more than chance could explain. */

@@ -38,8 +38,11 @@ typedef struct {
 
     unsigned process_count;
     Attribution *attribution;
-    GHashTable *by_tid, *busy_set, *passes;
-    uint8_t *collections; /* private */
+
+    /* The rest is private to report.c. */
+    GHashTable *by_tid, *busy_set;
+    GHashTable *passes;   /* the filter's answer, by Sample */
+    uint8_t *collections; /* Collection, for each snapshot */
 } Report;
 
 /* `profile` must outlive the result. */

@@ -23,6 +23,7 @@ typedef enum {
     SUMMARY_RUNNING_ONLY = 1 << 1,
 } SummaryFlags;
 
+/* Sums up an array of Tally. The result points into their profile. */
 Summary *summary_new(const GArray *tallies, SummaryFlags flags);
 void summary_free(Summary *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)

@@ -13,11 +13,12 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *extensions[3];
+    const char *extensions[3]; /* ends with NULL */
     /* A write error is left in `file`'s error flag. */
     void (*write)(const Report *report, Style style, FILE *file);
-    /* These may be NULL. The second shows the newest snapshot of one that is still being taken. */
+    /* NULL if the format has no form for a difference. */
     void (*write_difference)(const Difference *difference, Style style, FILE *file);
+    /* Shows the newest snapshot alone, and sets the report's `shown` to that. It may be NULL. */
     void (*write_latest)(Report *report, Style style, FILE *file);
     bool is_binary;
 } Format;

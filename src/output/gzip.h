@@ -7,8 +7,11 @@
 typedef struct Gzip Gzip;
 
 Gzip *gzip_new(FILE *file);
-/* Ends the compressed data, and leaves the stream open. */
+/* Ends the compressed data and frees `gzip`, but leaves the stream open. */
 void gzip_finish(Gzip *gzip);
 
-/* With `flush`, all so far can be read back whatever happens next. As a RecordingSink writes. */
+/*
+ * A RecordingSink's `write`, so false if writing has failed. With `flush`, all so far can be read
+ * back whatever happens next.
+ */
 bool gzip_write(const char *bytes, size_t size, bool flush, void *gzip);

@@ -19,7 +19,7 @@ typedef struct {
 /* Returns a new array of the threads (TopThread) of the latest snapshot. */
 GArray *top_list_threads(const Report *report, TopOrder order);
 
-/* Each of these returns one line, for the caller to free. */
+/* The caller frees the line. */
 char *top_thread_line(const Report *report, const TopThread *entry, unsigned width);
 extern const char top_thread_heading[], top_function_heading[];
 

@@ -9,5 +9,5 @@
 /* Makes `profile` a census, if it is not one yet, and adds a type to it. */
 void census_add_type(Profile *profile, const char *name, int64_t count, int64_t bytes);
 
-/* Adds what `heap -f json` wrote. Returns NULL, or else words to follow the file's name. */
+/* Adds what `heap -f json` wrote. Returns NULL, or new words to follow the file's name. */
 char *census_read_json(Profile *profile, const char *text, size_t size);

@@ -174,8 +174,8 @@ typedef struct {
     uint32_t seed; /* for drawing snapshots, so that a recording shows the same ones each time */
     const char *fatal_signal; /* in words, if that is what made the core; otherwise NULL */
     pid_t fatal_tid;
-    uint64_t young_collections,
-        old_collections; /* exact, between the first snapshot and the last; or 0 */
+    /* Exact, between the first snapshot and the last; or 0. */
+    uint64_t young_collections, old_collections;
     bool target_ended;   /* before sampling would have */
     HeapSlack slack;     /* of a census */
     GArray *call_counts; /* CallCount */
@@ -219,6 +219,7 @@ const Function *profile_nameless_function(Profile *profile, const Location *loca
 /* Sets each stack's `asked_for`, once every location has its frames. */
 void profile_link_calls(Profile *profile);
 
+/* The thread must be put into a snapshot before the profile is read. */
 Thread *profile_add_thread(Profile *profile, pid_t pid, pid_t tid);
 void profile_add_snapshot(Profile *profile, Snapshot snapshot);
 /* Puts `thread` into the newest snapshot. That takes no memory if its sample has not changed. */
@@ -229,8 +230,8 @@ void thread_add_span(Thread *thread, Span span);
 void profile_add_note(Profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /*
- * Drops every snapshot but those in `indexes` (unsigned, ascending), which share the whole
- * weight equally, and every thread that is in none of them.
+ * Drops every snapshot but those in `indexes` (unsigned, ascending, at least one), which share the
+ * whole weight equally, and every thread that is in none of them.
  */
 void profile_keep_snapshots(Profile *profile, const GArray *indexes);
 
@@ -240,9 +241,9 @@ void profile_keep_window(Profile *profile, int64_t from_ns, int64_t to_ns);
 /* Puts the threads back in their order of appearance. */
 void profile_sort_threads(Profile *profile);
 
-/* Whether snapshots of that sort can be added to its own; and if not, words to follow a file's
- * name. */
+/* Whether snapshots of that sort can be added to its own. */
 bool profile_can_merge(const Profile *profile, Origin origin, Unit unit);
+/* Words to follow the name of a file whose snapshots cannot. */
 #define PROFILE_CANNOT_MERGE                                                                       \
     "does not measure the same thing as the files before it\nReport on it apart."
 

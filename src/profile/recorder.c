@@ -26,8 +26,8 @@ struct Recorder {
     bool has_begun, has_failed;
     Table locations, stacks, objects, waits, samples;
     GHashTable *tracks; /* Track, by Thread */
-    GHashTable
-        *written;    /* the Location whose frames were written for each, and each object's name */
+    /* For a Location, the one whose frames were written for it; for a WaitObject, its name. */
+    GHashTable *written;
     GPtrArray *live; /* Track */
     uint64_t snapshot_count;
     int64_t last_time_ns;

@@ -23,7 +23,10 @@ Recorder *recorder_new(const Profile *profile, RecordingSink sink);
 void recorder_free(Recorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
-/* Call it for each thread of a snapshot, and then recorder_add_snapshot. */
+/*
+ * Call it for each thread of a snapshot, and then recorder_add_snapshot. `has_run` makes this
+ * snapshot the thread's `still_since`.
+ */
 void recorder_add_sample(Recorder *recorder, const Thread *thread, const Sample *sample,
                          bool has_run);
 void recorder_add_snapshot(Recorder *recorder, const Snapshot *snapshot);
@@ -40,7 +43,7 @@ bool recorder_flush(Recorder *recorder);
 /* Adds the names that the profile has got since. All its locations must have frames. */
 void recorder_update_names(Recorder *recorder);
 
-/* The same, and then its notes and the end. */
+/* The same, and then its notes and the end. Returns what recorder_flush does. */
 bool recorder_finish(Recorder *recorder);
 
 /* Does all of that for a finished profile. */

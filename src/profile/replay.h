@@ -14,7 +14,7 @@ Replay *replay_new(Profile *profile);
 void replay_free(Replay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)
 
-/* Takes the next line. Returns NULL, or else what is wrong as words that follow the file's name. */
+/* Takes the next line. Returns NULL, or new words to follow the file's name. */
 char *replay_line(Replay *replay, const char *line, size_t size);
 
 /* Makes the profile whole up to the last line, so that it can be used. */

@@ -1,5 +1,4 @@
-/* The model's enumerations, and the words that stand for them in every format, in the same order.
- */
+/* The model's enumerations. terms.c lists their names in the same order, so keep both in step. */
 #pragma once
 
 #include <stdbool.h>
@@ -42,6 +41,7 @@ typedef enum {
     STACK_NOT_GIVEN,
 } StackEnd;
 
+/* wait_kind_is_lock and wait_kind_is_for_work rely on the order of these groups. */
 typedef enum {
     /* Locks. */
     WAIT_MUTEX,
