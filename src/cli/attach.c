@@ -1,6 +1,4 @@
 /* stackshot -p PID */
-#include <stdlib.h>
-
 #include "cli/commands.h"
 #include "cli/session.h"
 #include "cli/terminal.h"
@@ -58,9 +56,6 @@ int command_attach(const Options *options)
     g_autoptr(GError) error = NULL;
     g_autoptr(Target) target = target_new(options->pid, options->children, &error);
     g_autoptr(Outputs) outputs = target ? outputs_open(options, stdout, &error) : NULL;
-    if (outputs && sample_and_report(options, target, outputs, &error))
-        return EXIT_SUCCESS;
-    if (error)
-        print_error(error);
-    return EXIT_FAILURE;
+    bool has_reported = outputs && sample_and_report(options, target, outputs, &error);
+    return exit_status(has_reported, error);
 }

@@ -1,6 +1,4 @@
 /* stackshot core CORE */
-#include <stdlib.h>
-
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/signals.h"
@@ -25,9 +23,5 @@ int command_core(const Options *options)
     g_autoptr(GError) error = NULL;
     g_autoptr(Outputs) outputs = outputs_open(options, stdout, &error);
     g_autoptr(Profile) profile = outputs ? read_core(options, &error) : NULL;
-    if (profile && outputs_write(outputs, profile))
-        return EXIT_SUCCESS;
-    if (error)
-        print_error(error);
-    return EXIT_FAILURE;
+    return exit_status(profile && outputs_write(outputs, profile), error);
 }

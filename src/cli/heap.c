@@ -1,6 +1,4 @@
 /* stackshot heap -p PID */
-#include <stdlib.h>
-
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/signals.h"
@@ -22,9 +20,5 @@ int command_heap(const Options *options)
     g_autoptr(Target) target = target_new(options->pid, false, &error);
     g_autoptr(Outputs) outputs = target ? outputs_open(options, stdout, &error) : NULL;
     g_autoptr(Profile) profile = outputs ? take_census(options, target, &error) : NULL;
-    if (profile && outputs_write(outputs, profile))
-        return EXIT_SUCCESS;
-    if (error)
-        print_error(error);
-    return EXIT_FAILURE;
+    return exit_status(profile && outputs_write(outputs, profile), error);
 }

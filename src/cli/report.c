@@ -1,6 +1,5 @@
 /* stackshot report FILE..., and stackshot diff BEFORE AFTER */
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -18,12 +17,6 @@ static Profile *load(const char *const *paths, GError **error)
     return g_steal_pointer(&profile);
 }
 
-static int fail(const GError *error)
-{
-    print_error(error);
-    return EXIT_FAILURE;
-}
-
 int command_report(const Options *options)
 {
     g_autoptr(GError) error = NULL;
@@ -32,9 +25,7 @@ int command_report(const Options *options)
                                                  : (const char *[]){DEFAULT_RECORDING, NULL};
     g_autoptr(Outputs) outputs = outputs_open(options, stdout, &error);
     g_autoptr(Profile) profile = outputs ? load(paths, &error) : NULL;
-    if (!profile)
-        return fail(error);
-    return outputs_write(outputs, profile) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return exit_status(profile && outputs_write(outputs, profile), error);
 }
 
 static Report *report_on(const Options *options, Profile *profile)
@@ -56,17 +47,17 @@ int command_diff(const Options *options)
     g_autoptr(Profile) second =
         first ? load((const char *[]){options->files[1], NULL}, &error) : NULL;
     if (!second)
-        return fail(error);
+        return exit_status(false, error);
     if (!difference_is_possible(first, second)) {
         g_set_error(
             &error, LOAD_ERROR, 0,
             "%s and %s do not measure the same thing\n"
             "Compare time with time, allocations with allocations, or a census with a census.",
             options->files[0], options->files[1]);
-        return fail(error);
+        return exit_status(false, error);
     }
     g_autoptr(Report) before = report_on(options, first);
     g_autoptr(Report) after = report_on(options, second);
     g_autoptr(Difference) difference = difference_new(before, after);
-    return outputs_write_difference(outputs, difference) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return exit_status(outputs_write_difference(outputs, difference), NULL);
 }

@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -22,6 +23,13 @@ void print_error(const GError *error)
     }
     if (error->domain == USAGE_ERROR && !strchr(error->message, '\n'))
         fputs("  See: stackshot --help\n", stderr);
+}
+
+int exit_status(bool has_succeeded, const GError *error)
+{
+    if (error)
+        print_error(error);
+    return has_succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static bool takes_escape_codes(int fd)

@@ -173,7 +173,5 @@ int command_top(const Options *options)
                     "stackshot -p %d -d 5",
                     options->pid);
     }
-    if (error)
-        print_error(error);
-    return error ? EXIT_FAILURE : EXIT_SUCCESS;
+    return exit_status(!error, error);
 }

@@ -303,7 +303,8 @@ Lookout *lookout_new(Vigil *vigil, Task *task, const Doors *doors, bool expects_
     Lookout *lookout = g_new(Lookout, 1);
     *lookout = (Lookout){
         .vigil = vigil,
-        .reader = {vigil->profile, vigil->stacks, vigil->locations, vigil->classes, task, doors},
+        .reader = {vigil->profile, vigil->stacks, vigil->locations, vigil->classes, task,
+                   .doors = doors},
         .tripwire = tripwire,
         .credit_ns = expects_much ? LOOKOUT_CREDIT_NS : vigil->spare_ns / 2,
         .ticked_at = clock_now(),

@@ -119,13 +119,24 @@ Task *process_find_task(const Process *process, pid_t inner_tid)
     return NULL;
 }
 
+/* An emulator maps programs of another processor, but the vDSO is always the kernel's choice. */
+static const uint8_t *telling_header(const MemoryMap *map)
+{
+    for (unsigned i = map->mappings->len; i-- > 0;) {
+        const Mapping *mapping = &g_array_index(map->mappings, Mapping, i);
+        if (mapping->header && g_str_equal(mapping->path, "[vdso]"))
+            return mapping->header;
+    }
+    return map->headers;
+}
+
 /* Returns false if the map has no ELF image to tell by, as in the middle of an exec. */
 static bool read_arch(const MemoryMap *map, const Arch **arch)
 {
     if (map->header_ranges->len == 0)
         return false;
     Elf32_Ehdr header; /* the fields used are at the same place in both classes */
-    memcpy(&header, map->headers, sizeof header);
+    memcpy(&header, telling_header(map), sizeof header);
     *arch = arch_for_elf(header.e_machine, header.e_ident[EI_CLASS]);
     return true;
 }

@@ -11,7 +11,14 @@
 enum {
     MOST_DESCRIPTORS = 32768,
     SPARE_DESCRIPTORS = 512,
-    STAT_FIELDS_FROM_STATE_TO_FLAGS = 6,
+};
+
+/* Fields of /proc/PID/stat, as proc(5) counts them. */
+enum {
+    STAT_STATE = 3,
+    STAT_FLAGS = 9,
+    STAT_CHILDREN_FAULTS = 11,
+    STAT_START_TIME = 22,
 };
 
 /* Descriptors are handed out lowest first, so a high one means that few are left. */
@@ -93,17 +100,16 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
     if (!open || !close || close < open || close[1] != ' ')
         return false;
     g_strlcpy(stat->name, open + 1, MIN((size_t)(close - open), sizeof stat->name));
-    const char *field = close + 2;
-    stat->state = *field;
-    for (int i = 0; field && i < STAT_FIELDS_FROM_STATE_TO_FLAGS; i++)
-        field = *field ? strchr(field + 1, ' ') : NULL;
-    if (!field)
-        return false;
-    char *rest;
-    stat->flags = g_ascii_strtoull(field, &rest, 10);
-    g_ascii_strtoull(rest, &rest, 10); /* its own page faults, and then its children's */
-    stat->has_had_children = g_ascii_strtoull(rest, NULL, 10) > 0;
-    return true;
+    stat->state = close[2];
+    uint64_t numbers[STAT_START_TIME + 1] = {0};
+    const char *space = close + 1;
+    int field = STAT_STATE;
+    for (; field < STAT_START_TIME && (space = strchr(space + 1, ' ')); field++)
+        numbers[field + 1] = g_ascii_strtoull(space, NULL, 10);
+    stat->flags = numbers[STAT_FLAGS];
+    stat->has_had_children = numbers[STAT_CHILDREN_FAULTS] > 0;
+    stat->start_ticks = numbers[STAT_START_TIME];
+    return field >= STAT_FLAGS;
 }
 
 bool procfs_read_stat(pid_t tid, ProcStat *stat)
@@ -158,18 +164,12 @@ pid_t procfs_inner_id(pid_t tid, const char *key, unsigned depth)
 
 time_t procfs_start_time(pid_t pid)
 {
-    enum {
-        FIELDS_AFTER_NAME = 20
-    };
-    g_autofree char *text = procfs_read("/proc/%d/stat", pid);
-    const char *field = text ? strrchr(text, ')') : NULL;
-    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
-        field = strchr(field + 1, ' ');
+    ProcStat stat;
+    if (!procfs_read_stat(pid, &stat))
+        return 0;
     struct timespec since_boot;
     clock_gettime(CLOCK_BOOTTIME, &since_boot);
-    return field ? time(NULL) - since_boot.tv_sec +
-                       g_ascii_strtoll(field, NULL, 10) / sysconf(_SC_CLK_TCK)
-                 : 0;
+    return time(NULL) - since_boot.tv_sec + (time_t)stat.start_ticks / sysconf(_SC_CLK_TCK);
 }
 
 /* The auxiliary vector has the addresses of the program, its loader and its stack. */

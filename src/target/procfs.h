@@ -20,6 +20,7 @@ typedef struct {
     char name[TASK_NAME_SIZE];
     char state; /* R, S, D, T, t, Z and so on */
     unsigned long flags;
+    uint64_t start_ticks;  /* since the boot */
     bool has_had_children; /* that it has waited for */
 } ProcStat;
 
