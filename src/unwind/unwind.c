@@ -102,7 +102,7 @@ static void keep_state(const Walk *walk, const Cursor *cursor, const Cursor *cal
 
 static StackEnd walk_from(Walk *walk, Cursor cursor)
 {
-    while (walk->frames->len < MOST_FRAMES) {
+    while (walk->frames->len < DEEPEST_STACK) {
         RawFrame frame = cursor_place(&walk->stepper, &cursor);
         if (!cursor.executable && cursor.made_call)
             return STACK_CORRUPT;

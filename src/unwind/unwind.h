@@ -5,7 +5,6 @@
 #include "unwind/rules.h"
 
 enum {
-    MOST_FRAMES = 16384,
     MOST_FRAME_STATES = 64,
 };
 

@@ -259,3 +259,9 @@ bool target_is_built(const char *name)
     g_autofree char *path = g_build_filename(g_getenv("STACKSHOT_TARGETS"), name, NULL);
     return arch_native() == &arch_x86_64 || g_file_test(path, G_FILE_TEST_EXISTS);
 }
+
+int slowness(void)
+{
+    const char *factor = g_getenv("SLOWNESS");
+    return factor ? (int)g_ascii_strtoll(factor, NULL, 10) : 1;
+}

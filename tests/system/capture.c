@@ -47,7 +47,7 @@ TEST(a_cycle_as_long_as_the_interval_gets_its_true_shares)
 
 TEST(a_pool_of_brief_workers_is_not_seen_only_when_quiet)
 {
-    g_autoptr(Program) target = target_start("pool 32 100 10000");
+    g_autoptr(Program) target = target_start("pool 32 %d %d", 100 * slowness(), 10000 * slowness());
     g_autoptr(Json) document = sample(target, "-n 1500 -r 200 --show 0 -a");
     double truth = g_ascii_strtod(program_output(target), NULL);
     double seen = 32.0 * (double)cost_of(document, "work", "total_ns") /

@@ -148,6 +148,18 @@ TEST(a_stuck_pipeline_is_one_chain_that_ends_at_the_one_not_reading)
     ck_assert_uint_eq(json_array_size(json_at(document, "findings.0.tids")), 4);
 }
 
+TEST(a_very_long_pipeline_is_no_ring)
+{
+    SKIP_UNLESS(can_trace_any(), "Yama keeps these from being traced");
+    g_autoptr(Program) shell = program_start("sh -c \"cat $(printf '| cat %%.0s' {1..70})\"");
+    program_send(shell, "through\n");
+    g_free(program_read_line(shell));
+    g_autoptr(Program) run = program_run("stackshot -p %d --children -n 5 -r 20 --show 0", shell->pid);
+    assert_contains(program_output(run), "Chain of waits");
+    assert_lacks(run->out, "ring");
+    program_output(shell);
+}
+
 TEST(a_cost_spread_over_many_leaves_goes_to_the_call_above_them)
 {
     g_autoptr(Program) target = target_start("costs spread");

@@ -54,11 +54,12 @@ TEST(calls_that_began_before_sampling_keep_their_timing)
 
 TEST_EACH(rapid_calls_keep_their_results, 4)
 {
-    g_autoptr(Program) target = target_start("%s 200 0", _i < 2 ? "calls" : "calls-O0");
+    int count = MAX(1500 / slowness(), 150);
+    g_autoptr(Program) target = target_start("%s %d 0", _i < 2 ? "calls" : "calls-O0", 200 * slowness());
     program_send(target, "\n");
-    g_autofree char *options = g_strconcat("-n 1500 -r 2000 --show 0 ", STOP_MODE(_i), NULL);
+    g_autofree char *options = g_strdup_printf("-n %d -r 2000 --show 0 %s", count, STOP_MODE(_i));
     g_autoptr(Json) document = sample(target, options);
-    ck_assert_int_gt(cost_of(document, "call_sigtimedwait", "total"), 500);
+    ck_assert_int_gt(cost_of(document, "call_sigtimedwait", "total"), count / 3);
     assert_calls_undisturbed(target, 0, 0);
 }
 
