@@ -28,4 +28,5 @@ static inline int64_t aarch64_signed_field(uint32_t instruction, unsigned lowest
 /* See the members of Arch with these names. */
 bool aarch64_trace_frame(Code function, uint64_t pc, FrameLayout *layout);
 uint64_t aarch64_jump_target(Code code);
+uint64_t aarch64_find_first_argument(Code around, const Registers *registers);
 const char *aarch64_syscall_name(long number);

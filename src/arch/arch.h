@@ -105,7 +105,8 @@ typedef struct {
      * Otherwise NULL.
      */
     void (*find_syscall)(Code around, Registers *registers, Syscall *call, long *result);
-    unsigned syscall_number_regset; /* with find_syscall: the note type that sets the number */
+    /* With that: the lost argument, if `around` shows a copy of it, or else UNKNOWN_ARGUMENT. */
+    uint64_t (*find_first_argument)(Code around, const Registers *registers);
     /* Returns the number of the system call made by the end of `code`, or NO_SYSCALL. */
     long (*syscall_ending)(Code code);
     /* Follows `function` to the instruction that `pc` is in. False if no path leads there. */

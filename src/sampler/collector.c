@@ -22,7 +22,7 @@ struct Collector {
     Recorder *recorder; /* NULL, like `namer`, unless it is recorded as it goes */
     Namer *namer;
     int64_t string_deadline;
-    unsigned cut_transfers;
+    unsigned cut_transfers, failed_calls;
 };
 
 /* A Task's user_data. */
@@ -119,6 +119,7 @@ static void sample_task(Collector *collector, Task *task, TaskRecord *record)
         sample.arguments =
             stacks_read_arguments(collector->stacks, task, collector->string_deadline);
     collector->cut_transfers += transfer_was_cut_short(task);
+    collector->failed_calls += task->status == TASK_CAUGHT && task->tracee.got_eintr;
     task->fresh = false;
     if (!collector->options->with_arguments)
         task_consume(task);
@@ -249,6 +250,12 @@ void collector_finish(Collector *collector, const FetchOptions *fetch)
     name_profile(profile, target);
     collector_name(collector, fetch);
     note_skipped(profile, target->skipped);
+    if (collector->failed_calls)
+        profile_add_note(
+            collector->profile,
+            "Snapshots may have made up to %u of the process's system calls fail with EINTR, as a "
+            "signal does. On this processor some cannot be restarted; see stackshot(7).",
+            collector->failed_calls);
     if (collector->cut_transfers)
         profile_add_note(
             profile,

@@ -144,8 +144,7 @@ static void note_other_memory(Profile *profile, const Process *process)
 {
     g_autofree char *status = procfs_read("/proc/%d/status", process_live_tid(process));
     int64_t resident = status ? procfs_number(status, "RssAnon") * 1024 : 0;
-    int64_t heap = profile->slack.free +
-                   profile_span_weight(profile, &(Span){.count = profile->snapshots->len});
+    int64_t heap = profile->slack.free + profile_weight(profile);
     g_autofree char *other = g_format_size((uint64_t)MAX(resident - heap, 0));
     if (resident - heap > MAX(heap, LEAST_OTHER_BYTES))
         profile_add_note(profile,

@@ -244,8 +244,7 @@ bool capture_all_registers(Tracer *tracer, Task *task, int64_t *pause_ns)
 {
     if (tracer_is_spent(tracer) || !can_wake_unnoticed(task) || !task_is_still(task))
         return false;
-    Tracee *tracee = &task->tracee;
-    tracee->arch = task->process->arch;
+    Tracee *tracee = task_as_tracee(task);
     int64_t start = clock_now();
     stop_alone(tracer, tracee);
     bool unmoved = tracee->state == TRACEE_STOPPED &&

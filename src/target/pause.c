@@ -75,9 +75,8 @@ void pause_add(Pause *pause, const GPtrArray *tasks)
         Task *task = tasks->pdata[i];
         task->caught_asleep = task->status == TASK_AT_REST;
         task->blocked_in_pause |= !task->caught_asleep;
+        tracer_attach(pause->tracer, task_as_tracee(task));
         task->status = TASK_CAUGHT;
-        task->tracee.arch = task->process->arch;
-        tracer_attach(pause->tracer, &task->tracee);
         g_ptr_array_add(pause->tasks, task);
     }
     for (unsigned i = 0; i < tasks->len; i++) {

@@ -2,48 +2,33 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/ptrace.h>
 
 #include "target/memory.h"
-#include "target/procfs.h"
 #include "target/syscalls.h"
 
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
-/* Faults interrupt no call. glibc keeps the next two signals for cancellation and for setuid. */
-#define UNASKED_SIGNALS                                                                            \
-    (SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) |          \
-     SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(__SIGRTMIN) | SIGNAL_BIT(__SIGRTMIN + 1))
+enum {
+    FUNCTION_REACH = 256,
+    LARGEST_SIGNAL_FRAME = 16 * 1024,
+    MASK_ARGUMENT = 4,
+};
 
-void stopped_call_note_sleep(Tracee *tracee, const Arch *arch, const Syscall *call,
-                             const Registers *registers)
+static bool is_in_seen_sleep(const Tracee *tracee)
 {
-    if (arch->find_syscall && syscall_needs_restart(arch, call))
-        tracee->last_sleep = (__typeof__(tracee->last_sleep)){
-            registers->pc, registers->value[arch->sp], call->args[0]};
+    const Syscall *now = &tracee->call, *seen = &tracee->sleep;
+    return now->number == seen->number &&
+           memcmp(now->args + 1, seen->args + 1, sizeof now->args - sizeof *now->args) == 0;
 }
 
-static bool set_call_number(const Tracee *tracee, int number)
+static uint64_t find_first_argument(const Tracee *tracee)
 {
-    return ptrace(PTRACE_SETREGSET, tracee->tid, tracee->arch->syscall_number_regset,
-                  &(struct iovec){&number, sizeof number}) == 0;
-}
-
-/*
- * The kernel keeps a copy, which only /proc shows, and only of a thread that has a call's number.
- * If stackshot is killed in between, the number does no harm, as the result asks for no restart.
- */
-static void recover_first_argument(Tracee *tracee)
-{
-    if (!set_call_number(tracee, (int)tracee->call.number))
-        return;
-    g_autofree char *text = procfs_read("/proc/%1$d/task/%1$d/syscall", tracee->tid);
-    set_call_number(tracee, NO_SYSCALL);
-    char *rest;
-    if (text && g_ascii_strtoll(text, &rest, 10) == tracee->call.number) {
-        uint64_t argument = g_ascii_strtoull(rest, NULL, 16);
-        bool is_result = (long)argument == tracee->result && tracee->result < 0;
-        tracee->call.args[0] = is_result ? UNKNOWN_ARGUMENT : argument;
-    }
+    uint8_t bytes[2 * FUNCTION_REACH];
+    uint64_t start = tracee->registers.pc - FUNCTION_REACH;
+    Code around = {bytes, memory_read(tracee->tid, start, bytes, sizeof bytes), start};
+    uint64_t argument = tracee->arch->find_first_argument(around, &tracee->registers);
+    return argument == UNKNOWN_ARGUMENT && is_in_seen_sleep(tracee) ? tracee->sleep.args[0]
+                                                                    : argument;
 }
 
 static void find_call_by_code(Tracee *tracee)
@@ -52,35 +37,33 @@ static void find_call_by_code(Tracee *tracee)
     uint64_t start = tracee->registers.pc - SYSCALL_REACH;
     Code around = {bytes, memory_read(tracee->tid, start, bytes, sizeof bytes), start};
     tracee->arch->find_syscall(around, &tracee->registers, &tracee->call, &tracee->result);
-    bool was_cut = tracee->result == -EINTR || tracee->result > 0;
-    if (was_cut && syscall_needs_restart(tracee->arch, &tracee->call))
-        recover_first_argument(tracee);
+    if (tracee->call.number != NO_SYSCALL && tracee->call.args[0] == UNKNOWN_ARGUMENT)
+        tracee->call.args[0] = find_first_argument(tracee);
 }
 
-static bool has_handlers(pid_t tid)
+/* A signal's frame stays below the stack pointer, with that and the pc side by side. */
+static bool has_handled_signal_here(const Tracee *tracee)
 {
-    g_autofree char *status = procfs_read("/proc/%d/status", tid);
-    return !status || g_ascii_strtoull(procfs_field(status, "SigCgt"), NULL, 16) & ~UNASKED_SIGNALS;
+    uint64_t place[] = {tracee->registers.value[tracee->arch->sp], tracee->registers.pc};
+    uint8_t bytes[LARGEST_SIGNAL_FRAME];
+    for (size_t size = sizeof bytes; size >= sizeof place; size /= 2) /* the stack may be smaller */
+        if (memory_read(tracee->tid, place[0] - size, bytes, size) == size)
+            return memmem(bytes, size, place, sizeof place) != NULL;
+    return false;
 }
 
 /*
  * Where only the code tells of a call, a thread that is just back from a signal's handler looks
- * the same as one that the stop woke, but has a stray value for its first argument. In doubt the
- * EINTR stays: these calls give one for any handler, so a program that has handlers expects it.
+ * the same as one that the stop woke. In doubt the EINTR stays: a program that has had one here,
+ * or that lets signals in for the call, expects it.
  */
-static bool was_failed_by_stop(const Tracee *tracee)
+static bool is_safe_to_begin_again(const Tracee *tracee)
 {
-    const Arch *arch = tracee->arch;
-    if (tracee->result != -EINTR || tracee->job_stopped ||
-        !syscall_needs_restart(arch, &tracee->call))
-        return false;
-    if (!arch->find_syscall)
-        return true;
-    bool is_as_before = tracee->last_sleep.pc == tracee->registers.pc &&
-                        tracee->last_sleep.sp == tracee->registers.value[arch->sp] &&
-                        tracee->last_sleep.first_argument == tracee->call.args[0];
+    bool lets_signals_in = (syscall_is(tracee->arch, &tracee->call, "epoll_pwait") ||
+                            syscall_is(tracee->arch, &tracee->call, "epoll_pwait2")) &&
+                           tracee->call.args[MASK_ARGUMENT];
     return !tracee->signal && tracee->call.args[0] != UNKNOWN_ARGUMENT &&
-           (is_as_before || !has_handlers(tracee->tid));
+           (is_in_seen_sleep(tracee) || (!lets_signals_in && !has_handled_signal_here(tracee)));
 }
 
 /* A signal that only epoll_pwait lets in must wait for the new call, so as to interrupt it. */
@@ -102,7 +85,10 @@ bool stopped_call_read(Tracee *tracee)
     arch->read_regset(&regset, &tracee->registers, &tracee->call, &tracee->result);
     if (arch->find_syscall)
         find_call_by_code(tracee);
-    if (was_failed_by_stop(tracee)) {
+    bool has_failed = tracee->result == -EINTR && !tracee->job_stopped &&
+                      syscall_needs_restart(arch, &tracee->call);
+    tracee->got_eintr = has_failed && arch->find_syscall && !is_safe_to_begin_again(tracee);
+    if (has_failed && !tracee->got_eintr) {
         arch->restart_syscall(&regset, &tracee->call);
         ptrace(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, &vector);
         if (arch->find_syscall)

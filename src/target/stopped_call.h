@@ -8,7 +8,3 @@
  * call fail, it is set to begin again. False if the thread is gone.
  */
 bool stopped_call_read(Tracee *tracee);
-
-/* Tells it of a sleep that was seen without a stop. */
-void stopped_call_note_sleep(Tracee *tracee, const Arch *arch, const Syscall *call,
-                             const Registers *registers);

@@ -6,7 +6,6 @@
 #include "target/lock_words.h"
 #include "target/memory.h"
 #include "target/process.h"
-#include "target/stopped_call.h"
 #include "target/syscalls.h"
 
 /* A sleeper runs once to stop and once to sleep again, and may be preempted on the way. */
@@ -320,8 +319,6 @@ static void record_sleeper(Task *task, Position position, const Syscall *call,
                            const Registers *registers)
 {
     const Waking *waking = &task->waking;
-    if (position == POSITION_KNOWN)
-        stopped_call_note_sleep(&task->tracee, task->process->arch, call, registers);
     task->woken_in_this_sleep =
         (position == POSITION_HIDDEN ||
          registers_same_place(task->process->arch, registers, &waking->registers)) &&
@@ -395,4 +392,12 @@ char *task_kernel_function(Task *task)
         thread_file_read(&file, task->process->task_dir, task->tid, false, text, sizeof text) &&
         text[0] && text[0] != '0' && task_is_still(task);
     return known ? g_strndup(text, strcspn(text, ".")) : NULL;
+}
+
+Tracee *task_as_tracee(Task *task)
+{
+    task->tracee.arch = task->process->arch;
+    task->tracee.sleep =
+        task->status == TASK_AT_REST ? task->call : (Syscall){.number = NO_SYSCALL};
+    return &task->tracee;
 }

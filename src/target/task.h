@@ -117,3 +117,6 @@ char *task_kernel_function(Task *task);
 
 /* Frees the stack copy and clears `fresh`. */
 void task_consume(Task *task);
+
+/* Readies the thread's Tracee for an attach. Call it before changing the status. */
+Tracee *task_as_tracee(Task *task);

@@ -29,14 +29,13 @@ typedef struct {
     pid_t tid;
     const Arch *arch;
     TraceeState state;
-    struct {
-        uint64_t pc, sp, first_argument;
-    } last_sleep; /* as /proc showed it, in a call that a stop makes fail */
+    Syscall sleep; /* the call that /proc showed it in just before the attach, if any */
     /* These hold from TRACEE_STOPPED until the next attach. */
     Registers registers;
     Syscall call;
     long result;      /* of `call` */
     bool was_blocked; /* in `call`, to which it will return */
+    bool got_eintr;   /* perhaps from the stop, and that could not be undone */
     bool job_stopped;
     int signal; /* one that it was about to receive, or 0 */
 } Tracee;

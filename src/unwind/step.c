@@ -257,9 +257,13 @@ static StackEnd mend_if_wrong(const Stepper *stepper, const Cursor *cursor, Stac
                         ? differs_from_code(stepper, cursor, caller) ||
                               check_caller(stepper, caller, STACK_CORRUPT) != STACK_COMPLETE
                         : end != STACK_NEEDS_REGISTER && stepper->input->arch->link_register;
+    const FrameLayout *layout = is_wrong ? cursor_layout(stepper, cursor) : NULL;
+    /* The loader's lazy binding ends by popping more than it pushed. */
+    if (layout && layout->sp_varies && !layout->fp_depth && !layout->return_depth &&
+        end != STACK_COMPLETE)
+        layout = &stepper->input->arch->entry_layout;
     Cursor other = {.made_call = true};
-    if (!is_wrong || step_by_layout(stepper, cursor, cursor_layout(stepper, cursor),
-                                    UNWOUND_BY_PROLOGUE, &other) != STACK_COMPLETE)
+    if (step_by_layout(stepper, cursor, layout, UNWOUND_BY_PROLOGUE, &other) != STACK_COMPLETE)
         return end;
     *caller = other;
     return STACK_COMPLETE;

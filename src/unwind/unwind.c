@@ -35,6 +35,52 @@ static bool could_have_called(const Walk *walk, Cursor *caller, const Cursor *cu
              callee == module_function_code(module, cursor->rules->address).address));
 }
 
+static bool leads_to_root(Walk *walk, Cursor caller)
+{
+    unsigned frame_count = walk->frames->len;
+    walk->scan_trials++;
+    if (walk_from(walk, caller) == STACK_COMPLETE)
+        return true;
+    g_array_set_size(walk->frames, frame_count);
+    return false;
+}
+
+/* `record` is a saved frame pointer and a return address, which were found at `address`. */
+static bool follow_frame_record(const Stepper *stepper, uint64_t address, const uint64_t *record,
+                                Cursor *caller)
+{
+    const Arch *arch = stepper->input->arch;
+    *caller = (Cursor){.registers.pc = record[1], .unwound_by = UNWOUND_BY_SCAN, .made_call = true};
+    uint64_t callee;
+    const FrameLayout *layout = record[0] > address && cursor_follows_call(stepper, caller, &callee)
+                                    ? cursor_layout(stepper, caller)
+                                    : NULL;
+    if (!layout || !layout->fp_depth)
+        return false;
+    registers_set(&caller->registers, arch->fp, record[0]);
+    registers_set(&caller->registers, arch->sp,
+                  record[0] - (uint64_t)(layout->sp_depth - layout->fp_depth));
+    return cursor_sp(stepper, caller) > address;
+}
+
+/*
+ * A sleeper in a function that calls none has its return address only in the link register.
+ * Its caller is lost then, but that one's frame record leads on.
+ */
+static bool scan_for_frame_record(Walk *walk, const Cursor *cursor)
+{
+    const Stepper *stepper = &walk->stepper;
+    uint64_t first = cursor_sp(stepper, cursor), record[2];
+    for (uint64_t at = first; at - first < LONGEST_SCAN && walk->scan_trials < MOST_SCAN_TRIALS &&
+                              stack_copy_read(stepper->input->stack, at, record, sizeof record);
+         at += sizeof *record) {
+        Cursor caller;
+        if (follow_frame_record(stepper, at, record, &caller) && leads_to_root(walk, caller))
+            return true;
+    }
+    return false;
+}
+
 /* The last resort: the nearest word that could be the return address and leads to the root. */
 static bool scan_for_caller(Walk *walk, const Cursor *cursor)
 {
@@ -43,12 +89,12 @@ static bool scan_for_caller(Walk *walk, const Cursor *cursor)
     int32_t word = (int32_t)input->arch->word_size;
     const FrameLayout *known = cursor_layout(stepper, cursor);
     FrameLayout layout = known ? *known : (FrameLayout){.sp_depth = word, .return_depth = word};
-    unsigned frame_count = walk->frames->len;
+    if (!layout.return_depth)
+        return scan_for_frame_record(walk, cursor);
     uint64_t first = cursor_sp(stepper, cursor) + (uint64_t)layout.sp_depth;
     uint8_t byte;
-    for (uint64_t cfa = first;
-         layout.return_depth && cfa - first < LONGEST_SCAN &&
-         walk->scan_trials < MOST_SCAN_TRIALS && stack_copy_read(input->stack, cfa - 1, &byte, 1);
+    for (uint64_t cfa = first; cfa - first < LONGEST_SCAN && walk->scan_trials < MOST_SCAN_TRIALS &&
+                               stack_copy_read(input->stack, cfa - 1, &byte, 1);
          cfa += (uint64_t)word) {
         Cursor caller = {.unwound_by = UNWOUND_BY_SCAN, .made_call = true};
         if (step_over(stepper, cursor, cfa, layout, &caller) != STACK_COMPLETE ||
@@ -56,10 +102,8 @@ static bool scan_for_caller(Walk *walk, const Cursor *cursor)
             continue;
         if (!known) /* there is no telling what it did with the frame pointer */
             caller.registers.known &= ~(UINT64_C(1) << input->arch->fp);
-        walk->scan_trials++;
-        if (walk_from(walk, caller) == STACK_COMPLETE)
+        if (leads_to_root(walk, caller))
             return true;
-        g_array_set_size(walk->frames, frame_count);
     }
     return false;
 }

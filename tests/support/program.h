@@ -98,7 +98,8 @@ bool can_set_breakpoints(void);
 bool anyone_can_set_breakpoints(void);
 #define NO_BREAKPOINTS "hardware breakpoints cannot be set here"
 
-/* How many times slower than a real machine this one is, by SLOWNESS; tests ease their pace by it. */
+/* How many times slower than a real machine this one is, by SLOWNESS; tests ease their pace by it.
+ */
 int slowness(void);
 
 /* `usual`, unless FUZZ_ROUNDS asks for a longer search. */

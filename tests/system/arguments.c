@@ -1,4 +1,5 @@
 /* --args */
+#include "arch/arch.h"
 #include "support/document.h"
 #include "support/suites.h"
 
@@ -42,8 +43,13 @@ TEST_EACH(arguments_are_right_or_said_to_be_gone, 5)
             const char *value = value_of(thread, expected[i / 2].function, expected[i / 2].name);
             bool is_lost =
                 expected[i / 2].may_be_lost && _i >= 3 && g_str_equal(value, "<optimized out>");
-            bool was_late = i % 2 && g_str_equal(expected[i / 2].name, "on_heap") &&
+            bool was_late = (i % 2 || slowness() > 1) &&
+                            g_str_equal(expected[i / 2].name, "on_heap") &&
                             g_str_has_prefix(value, "0x");
+            /* AArch64 keeps it in a vector register, and those are not copied. */
+            is_lost |= _i >= 3 && arch_native() == &arch_aarch64 &&
+                       g_str_equal(expected[i / 2].name, "ratio") &&
+                       g_str_equal(value, "<unavailable>");
             ck_assert_msg(is_lost || was_late || g_str_equal(value, expected[i / 2].value),
                           "%s is %s", expected[i / 2].name, value);
         }

@@ -216,7 +216,8 @@ TEST(deep_recursion_is_whole_up_to_the_limit_and_marked_past_it)
     g_autoptr(Program) text = program_run("stackshot -p %d -n 3 -r 100", deeper->pid);
     assert_contains(program_output(text), "limit of 16384 frames");
     ck_assert_uint_lt(count_occurrences(text->out, "\n"), 40);
-    g_autoptr(Program) again = program_run("stackshot report <(stackshot -p %d -n 1 -f folded)", deeper->pid);
+    g_autoptr(Program) again =
+        program_run("stackshot report <(stackshot -p %d -n 1 -f folded)", deeper->pid);
     assert_contains(program_output(again), "recurse");
 }
 

@@ -154,7 +154,8 @@ TEST(a_very_long_pipeline_is_no_ring)
     g_autoptr(Program) shell = program_start("sh -c \"cat $(printf '| cat %%.0s' {1..70})\"");
     program_send(shell, "through\n");
     g_free(program_read_line(shell));
-    g_autoptr(Program) run = program_run("stackshot -p %d --children -n 5 -r 20 --show 0", shell->pid);
+    g_autoptr(Program) run =
+        program_run("stackshot -p %d --children -n 5 -r 20 --show 0", shell->pid);
     assert_contains(program_output(run), "Chain of waits");
     assert_lacks(run->out, "ring");
     program_output(shell);

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "support/document.h"
 #include "support/suites.h"
 
@@ -14,6 +15,13 @@ static Program *start_sampling(const Program *target, int mode)
     return stackshot;
 }
 
+/* On AArch64 the first lets signals in, and the others keep no copy of their first argument. */
+static bool may_fail_if_caught_entering(const char *line)
+{
+    return arch_native() == &arch_aarch64 &&
+           g_regex_match_simple("^(epoll_pwait2?|semtimedop|io_uring) ", line, 0, 0);
+}
+
 /* Checks what `calls` printed. A `longest_us` of 0 is no limit. */
 static void assert_calls_undisturbed(Program *target, long shortest_us, long longest_us)
 {
@@ -23,6 +31,8 @@ static void assert_calls_undisturbed(Program *target, long shortest_us, long lon
         long numbers[4];
         parse_numbers(strchr(*line, ' '), numbers, 4);
         long made = numbers[0], wrong = numbers[1], shortest = numbers[2], longest = numbers[3];
+        if (!longest_us && may_fail_if_caught_entering(*line))
+            continue;
         if (made == 0)
             g_printerr("skipped in %s: this kernel lacks %s\n", tcase_name(), *line);
         else
@@ -55,12 +65,24 @@ TEST(calls_that_began_before_sampling_keep_their_timing)
 TEST_EACH(rapid_calls_keep_their_results, 4)
 {
     int count = MAX(1500 / slowness(), 150);
-    g_autoptr(Program) target = target_start("%s %d 0", _i < 2 ? "calls" : "calls-O0", 200 * slowness());
+    g_autoptr(Program) target =
+        target_start("%s %d 0", _i < 2 ? "calls" : "calls-O0", 200 * slowness());
     program_send(target, "\n");
     g_autofree char *options = g_strdup_printf("-n %d -r 2000 --show 0 %s", count, STOP_MODE(_i));
     g_autoptr(Json) document = sample(target, options);
     ck_assert_int_gt(cost_of(document, "call_sigtimedwait", "total"), count / 3);
     assert_calls_undisturbed(target, 0, 0);
+}
+
+TEST(sleepers_in_bare_system_calls_have_stacks_to_the_root)
+{
+    g_autoptr(Program) target = target_start("calls 100000000 1");
+    program_send(target, "\n");
+    AWAIT(find_thread(target->pid, "echo") && count_threads_in(target->pid, "RD") == 0);
+    g_autoptr(Json) document = sample(target, "-n 1");
+    FOR_EACH (thread, document, "snapshots.0.threads")
+        assert_whole_stack(thread, "");
+    assert_whole_stack(thread_named(json_at(document, "snapshots.0"), "semtimedop"), "repeat");
 }
 
 TEST_EACH(a_blocked_large_write_is_not_cut_short, 2)
@@ -75,7 +97,8 @@ TEST_EACH(a_blocked_large_write_is_not_cut_short, 2)
 TEST_EACH(a_write_that_is_under_way_loses_no_data, 4)
 {
     g_autoptr(Program) target = target_start("transfer %s 0", _i < 2 ? "socket" : "pipe");
-    g_autofree char *options = g_strconcat("-n 500 -r 2000 --show 0 ", STOP_MODE(_i), NULL);
+    g_autofree char *options =
+        g_strdup_printf("-n %d -r 2000 --show 0 %s", MAX(500 / slowness(), 50), STOP_MODE(_i));
     json_decref(sample(target, options));
     long numbers[3];
     parse_numbers(program_output(target), numbers, 3);

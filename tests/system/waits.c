@@ -1,4 +1,6 @@
 /* What each kind of blocked thread is said to wait for, and who is said to have it. */
+#include <pthread.h>
+
 #include "support/document.h"
 #include "support/suites.h"
 
@@ -72,8 +74,8 @@ TEST_EACH(every_kind_of_lock_has_its_name_and_its_owner, 8)
     assert_lock_waits(document);
     bool has_dwarf = _i / 2 != 2;
     ck_assert_str_eq(object_of(document, "member"), has_dwarf ? "cache.lock" : "cache+0x8");
-    ck_assert_str_eq(object_of(document, "element"),
-                     has_dwarf ? "cache.shards[2].lock" : "cache+0x98");
+    g_autofree char *element = g_strdup_printf("cache+0x%zx", 3 * sizeof(pthread_mutex_t) + 0x20);
+    ck_assert_str_eq(object_of(document, "element"), has_dwarf ? "cache.shards[2].lock" : element);
     FOR_EACH (finding, document, "findings")
         ck_assert_str_ne(text_at(finding, "kind"), "deadlock");
 }
