@@ -11,7 +11,10 @@
 /* A sleeper runs once to stop and once to sleep again, and may be preempted on the way. */
 enum {
     RUNS_FOR_A_WAKING = 3,
+    RETURN_POLL_US = 50,
 };
+
+#define LONGEST_RETURN_NS (10 * NS_PER_MS)
 
 typedef enum {
     POSITION_RUNNING,
@@ -377,10 +380,29 @@ void task_consume(Task *task)
     task->fresh = false;
 }
 
+/* After it was woken for its registers, it needs one run to fall asleep again. */
+static bool has_only_gone_back_to_sleep(Task *task)
+{
+    const Waking *waking = &task->waking;
+    int64_t deadline = clock_now() + LONGEST_RETURN_NS;
+    Syscall call;
+    Registers registers;
+    Position position;
+    while ((position = read_position(task, &call, &registers)) == POSITION_RUNNING &&
+           clock_now() < deadline)
+        g_usleep(RETURN_POLL_US);
+    RunStamp now;
+    return position == POSITION_KNOWN && call.args[0] == task->call.args[0] &&
+           registers_same_place(task->process->arch, &registers, &waking->registers) &&
+           read_stamp(task, &now) && now.runs <= waking->runs + 1;
+}
+
 bool task_is_in_same_sleep(Task *task)
 {
-    return task->process->core ||
-           (task->status == TASK_CAUGHT ? task->caught_asleep : task_is_still(task));
+    if (task->process->core || task->status == TASK_CAUGHT)
+        return task->process->core || task->caught_asleep;
+    return task->waking.runs > task->stamp.runs ? has_only_gone_back_to_sleep(task)
+                                                : task_is_still(task);
 }
 
 char *task_kernel_function(Task *task)

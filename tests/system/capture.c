@@ -1,8 +1,10 @@
 /* One instant, true shares, and targets that change under the sampling. */
-#include "support/document.h"
-#include "support/suites.h"
 #include <sched.h>
 #include <unistd.h>
+
+#include "arch/arch.h"
+#include "support/document.h"
+#include "support/suites.h"
 
 TEST_EACH(a_token_is_never_seen_in_two_threads, 2)
 {
@@ -75,7 +77,7 @@ TEST_EACH(blocked_calls_keep_their_results_and_have_whole_stacks, 3)
         const Json *guessed = thread_named(snapshot, "epoll-array");
         assert_whole_stack(guessed, "wait < epoll_under_array < run_wait");
         ck_assert_str_eq(text_at(frame_with(guessed, "run_wait"), "unwound_by"),
-                         _i == 2 ? "cfi" : "scan");
+                         _i == 2 || arch_native() == &arch_aarch64 ? "cfi" : "scan");
         const Json *woken = thread_named(snapshot, "poll-array");
         assert_whole_stack(woken, "poll < poll_under_array < run_wait");
         ck_assert_str_eq(text_at(frame_with(woken, "run_wait"), "unwound_by"), "cfi");

@@ -103,6 +103,9 @@ static pid_t start_stopped(const char *name)
     pid_t pid = fork();
     if (pid == 0) {
         ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+        /* On AArch64, glibc's tables for lazy binding leave out two words that its stub pushed. */
+        if (arch_native() == &arch_aarch64)
+            g_setenv("LD_BIND_NOW", "1", true);
         execlp(name, name, NULL);
         _exit(1);
     }
