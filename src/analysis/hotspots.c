@@ -230,8 +230,7 @@ static void append_gain(const Search *search, GString *text, const Evidence *evi
                                ? g_strdup("the thread seen in it")
                                : g_strdup_printf("the %u threads seen in it", threads->len);
     if (share.high > HIGHEST_USEFUL_BOUND)
-        g_string_append_printf(text, " Removing it could save up to nearly all the time of %s.",
-                               who);
+        g_string_append_printf(text, " Removing it might save nearly all the time of %s.", who);
     else
         g_string_append_printf(text, " Removing it could make %s at most %.1f times as fast.", who,
                                ceil(10 / (1 - share.high)) / 10);

@@ -270,6 +270,13 @@ static bool is_brief_watch_over(const Lookout *lookout, int64_t cpu_ns)
            cpu_ns - lookout->watch_began > longest;
 }
 
+static bool is_slot_over(Lookout *lookout, int64_t cpu_ns)
+{
+    return (lookout->stage != WATCHING && !tripwire_is_runnable(lookout->tripwire) &&
+            is_rich(lookout)) ||
+           (lookout->stage == AFTER_WATCH && cpu_ns - lookout->slot_began >= lookout->slot_length);
+}
+
 /* A brief watch that began in a sleep would favour whatever the thread does first on waking. */
 void lookout_tick(Lookout *lookout)
 {
@@ -278,20 +285,14 @@ void lookout_tick(Lookout *lookout)
     int64_t cpu_ns = tripwire_cpu_ns(lookout->tripwire);
     if (lookout->stage == ALWAYS_WATCHING) {
         go_on_watching(lookout);
-    } else if (lookout->stage != WATCHING && !tripwire_is_runnable(lookout->tripwire) &&
-               is_rich(lookout)) {
+    } else if (is_slot_over(lookout, cpu_ns)) {
         end_slot(lookout, cpu_ns);
     } else if (lookout->stage == BEFORE_WATCH) {
         if (cpu_ns >= lookout->watch_due && tripwire_is_runnable(lookout->tripwire))
             begin_watch(lookout, WATCHING);
-    } else if (lookout->stage == WATCHING) {
-        if (is_brief_watch_over(lookout, cpu_ns)) {
-            stop_watching(lookout);
-            lookout->stage = AFTER_WATCH;
-        }
-    } else if (lookout->stage == AFTER_WATCH &&
-               cpu_ns - lookout->slot_began >= lookout->slot_length) {
-        end_slot(lookout, cpu_ns);
+    } else if (lookout->stage == WATCHING && is_brief_watch_over(lookout, cpu_ns)) {
+        stop_watching(lookout);
+        lookout->stage = AFTER_WATCH;
     }
 }
 

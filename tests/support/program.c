@@ -193,8 +193,8 @@ Scratch *scratch_new(void)
 Scratch *scratch_with_programs(const char *targets)
 {
     Scratch *scratch = scratch_new();
-    g_autoptr(Program) copy =
-        program_run("sh -c 'chmod 755 %1$s && cp $(which stackshot %2$s) %1$s'", scratch, targets);
+    g_autoptr(Program) copy = program_run(
+        "bash -c 'chmod 755 %1$s && cp $(type -P stackshot %2$s) %1$s'", scratch, targets);
     program_output(copy);
     return scratch;
 }

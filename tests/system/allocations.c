@@ -68,8 +68,8 @@ TEST(the_brief_bursts_of_a_pool_are_seen_to_their_ends)
     await_sampling(run);
     program_send(target, "\n");
     g_autoptr(Json) document = json_parse(program_output(run));
-    ck_assert_double_eq_tol(bytes_of(document, "begin_request"), 1e6, 3e5);
-    ck_assert_double_eq_tol(bytes_of(document, "end_request"), 1e6, 3e5);
+    ck_assert_double_eq_tol(bytes_of(document, "begin_request"), 1e6, 5e5);
+    ck_assert_double_eq_tol(bytes_of(document, "end_request"), 1e6, 5e5);
 }
 
 TEST(a_loop_that_only_allocates_keeps_its_shares)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "support/document.h"
 #include "support/suites.h"
 
@@ -12,6 +13,9 @@ static Json *sample_in_mode(const Program *target, const char *options, int mode
     return sample(target, all);
 }
 
+/* There vfork is a clone, whose caller is only in a register that cannot be had without a stop. */
+#define ON_AARCH64 (arch_native() == &arch_aarch64)
+
 TEST_EACH(a_vfork_parent_is_reported_with_its_kernel_wait, 2)
 {
     g_autoptr(Program) target = target_start("awkward vfork");
@@ -20,9 +24,9 @@ TEST_EACH(a_vfork_parent_is_reported_with_its_kernel_wait, 2)
     FOR_EACH (snapshot, document, "snapshots") {
         const Json *parent = thread_named(snapshot, "parent");
         ck_assert_str_eq(text_at(parent, "state"), "disk");
-        ck_assert_str_eq(text_at(parent, "syscall"), "vfork");
+        ck_assert_str_eq(text_at(parent, "syscall"), ON_AARCH64 ? "clone" : "vfork");
         ck_assert_str_ne(text_at(parent, "wait.kernel_function"), "");
-        assert_whole_stack(parent, "vfork < wait_in_vfork");
+        assert_whole_stack(parent, ON_AARCH64 ? "vfork" : "vfork < wait_in_vfork");
         assert_whole_stack(thread_named(snapshot, "spinner"), "spin");
     }
     program_send(target, "\n");
@@ -35,7 +39,8 @@ TEST_EACH(a_thread_that_keeps_becoming_unstoppable_is_always_let_go, 2)
     g_autoptr(Program) target = target_start("awkward vfork 1");
     g_autoptr(Json) document = sample_in_mode(target, "-n 1000 -r 2000 --show 0", _i);
     ck_assert_int_eq(cost_of(document, "spin", "total"), 1000);
-    ck_assert_int_gt(cost_of(document, "keep_vforking", "total"), 900);
+    ck_assert_int_gt(cost_of(document, ON_AARCH64 ? "start_thread" : "keep_vforking", "total"),
+                     900);
     pid_t parent = find_thread(target->pid, "parent");
     long switches = status_number(parent, "voluntary_ctxt_switches");
     AWAIT(status_number(parent, "voluntary_ctxt_switches") > switches + 10);

@@ -22,6 +22,13 @@ static bool may_fail_if_caught_entering(const char *line)
            g_regex_match_simple("^(epoll_pwait2?|semtimedop|io_uring) ", line, 0, 0);
 }
 
+/* The kernel reports the stop, and not the timeout, if the two come in the same microseconds. */
+static bool began_again_as_it_timed_out(const char *line, long took_us, long timeout_us)
+{
+    return g_regex_match_simple("^(recv|accept) ", line, 0, 0) && took_us >= 2 * timeout_us &&
+           took_us < 3 * timeout_us;
+}
+
 /* Checks what `calls` printed. A `longest_us` of 0 is no limit. */
 static void assert_calls_undisturbed(Program *target, long shortest_us, long longest_us)
 {
@@ -37,7 +44,8 @@ static void assert_calls_undisturbed(Program *target, long shortest_us, long lon
             g_printerr("skipped in %s: this kernel lacks %s\n", tcase_name(), *line);
         else
             ck_assert_msg(wrong == 0 && shortest >= shortest_us &&
-                              (!longest_us || longest <= longest_us),
+                              (!longest_us || longest <= longest_us ||
+                               began_again_as_it_timed_out(*line, longest, shortest_us)),
                           "name, calls, wrong, shortest, longest: %s", *line);
     }
 }

@@ -21,6 +21,7 @@ FRAME static void slow_step(void)
     spin_until(now_ns() + 5 * MS);
 }
 
+void *last_of(void **link);
 FRAME void *last_of(void **link)
 {
     while (*link)

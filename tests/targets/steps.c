@@ -25,8 +25,10 @@ FRAME static int recurse(int depth)
 {
     volatile char scratch[200];
     scratch[0] = (char)depth;
+    // NOLINTBEGIN(bugprone-signal-handler): it is in the vDSO, which takes no lock
     return depth ? recurse(depth - 1) * sink + scratch[0]
                  : clock_getres(CLOCK_MONOTONIC, &(struct timespec){0});
+    // NOLINTEND(bugprone-signal-handler)
 }
 
 FRAME static void on_signal(int number)
