@@ -50,7 +50,7 @@ install: all
 uninstall:
 	@for file in :bin/stackshot $(DATA_FILES); do rm -f "$(DESTDIR)$(PREFIX)/$${file#*:}" || exit; done
 
-# The linker warns of getpwuid and dlopen, which GLib and libdw mention and a static build never calls.
+# The linker warns of getpwuid, which GLib mentions, and of dlopen, which is for debuginfod alone.
 static: $(BUILD)/static/stackshot
 $(BUILD)/static/stackshot: $(OBJECTS)
 	@mkdir -p $(@D)

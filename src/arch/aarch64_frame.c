@@ -89,8 +89,10 @@ static void apply(FrameLayout *layout, uint32_t instruction)
         apply_addition(layout, destination, source,
                        aarch64_field(instruction, 30, 1) ? -amount : amount);
     } else if ((instruction & 0xbfe00000) == 0x8b200000 ||
-               (instruction & 0xff800000) == 0x92000000) {
-        layout->sp_varies |= destination == AARCH64_SP; /* the same with a register, or `and` */
+               (instruction & 0xff800000) == 0x92000000 ||
+               (instruction & 0xffa0f000) == 0x04205000) {
+        /* The same with a register, `and`, or SVE's addvl and addpl. */
+        layout->sp_varies |= destination == AARCH64_SP;
     } else if (source == AARCH64_SP) {
         apply_transfer(layout, instruction);
     }

@@ -54,7 +54,8 @@ static const char *const names[] = {
     [435] = "clone3", "close_range", "openat2", "pidfd_getfd", "faccessat2", "process_madvise",
     [441] = "epoll_pwait2", "mount_setattr", "quotactl_fd", "landlock_create_ruleset",
     [445] = "landlock_add_rule", "landlock_restrict_self", "memfd_secret", "process_mrelease",
-    [449] = "futex_waitv", "set_mempolicy_home_node",
+    [449] = "futex_waitv", "set_mempolicy_home_node", "cachestat", "fchmodat2", "map_shadow_stack",
+    [454] = "futex_wake", "futex_wait", "futex_requeue", "statmount", "listmount",
 };
 // clang-format on
 

@@ -4,7 +4,6 @@
 #include "cli/options.h"
 
 enum {
-    EXIT_USAGE = 2,
     /* With a launched program, whose own statuses must stay apart from ours. */
     EXIT_RUN_FAILURE = 125,
     EXIT_NOT_RUNNABLE = 126,

@@ -42,7 +42,7 @@ static void pass_word(Progress *progress, const char *word)
     progress->has_ended_options |= progress->has_program;
 }
 
-static void offer_values(const OptionRule *rule)
+static void offer_values(const OptionRule *rule, Command command)
 {
     static const char *const kinds[][2] = {
         {"FILE", "files"}, {"DIR", "directories"}, {"PID", "pids"}};
@@ -53,8 +53,9 @@ static void offer_values(const OptionRule *rule)
         }
     }
     puts("words");
-    g_autofree char *list =
-        g_str_equal(rule->value, "FORMAT") ? format_list_names() : g_strdup(rule->value);
+    g_autofree char *list = g_str_equal(rule->value, "FORMAT")
+                                ? format_list_names(command == COMMAND_DIFF)
+                                : g_strdup(rule->value);
     g_auto(GStrv) choices = g_strsplit_set(list, "|, ", -1);
     for (char **choice = choices; *choice; choice++)
         if (g_ascii_islower(**choice))
@@ -80,7 +81,7 @@ int command_complete(char **words)
     const CommandRule *command = &command_rules[progress.command];
     bool is_operand = progress.has_ended_options || words[last][0] != '-';
     if (progress.awaited)
-        offer_values(progress.awaited);
+        offer_values(progress.awaited, progress.command);
     else if (is_operand && (command->takes_files || progress.has_program))
         puts("files");
     else if (is_operand && command->may_launch)

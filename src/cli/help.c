@@ -16,7 +16,7 @@ static const char introduction[] =
 
 static const char examples[] =
     "\nExamples:\n"
-    "  stackshot -p 4312                     what is it doing?\n"
+    "  stackshot -p 4312                     ten snapshots, over a second\n"
     "  stackshot -p 4312 -n 1 -a             every thread's whole stack, now\n"
     "  stackshot -p 4312 -d 10 --show 3      where do ten seconds go?\n"
     "  stackshot -p 4312 -d 10 -o app.html   the same, as a page to explore\n"
@@ -73,7 +73,7 @@ int command_help(const Options *options)
         if (is_general || command == options->command)
             print_usage(&command_rules[command]);
     print_options(options->command);
-    g_autofree char *formats = format_list_names();
+    g_autofree char *formats = format_list_names(options->command == COMMAND_DIFF);
     printf("\nFormats: %s\n%s\nThe manual is: man stackshot\n", formats,
            is_general ? examples : "");
     return finish_printing();

@@ -22,10 +22,8 @@ int main(int argc, char **argv)
         return command_complete(argv + 2);
     g_autoptr(GError) error = NULL;
     g_auto(Options) options = {0};
-    if (!options_parse(&options, argc, argv, &error)) {
-        print_error(error);
-        return EXIT_USAGE;
-    }
+    if (!options_parse(&options, argc, argv, &error))
+        return exit_status(false, error);
     if (options.wants_help || options.wants_version)
         return options.wants_help ? command_help(&options) : command_version();
     switch (options.command) {

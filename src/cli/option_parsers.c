@@ -45,7 +45,7 @@ bool parse_stop(Options *options, const char *text, GError **error)
 bool parse_format(Options *options, const char *text, GError **error)
 {
     options->format = format_named(text);
-    g_autofree char *names = format_list_names();
+    g_autofree char *names = format_list_names(options->command == COMMAND_DIFF);
     return options->format || usage_error(error, "--format needs one of %s, not '%s'", names, text);
 }
 

@@ -4,6 +4,7 @@
 #include "analysis/words.h"
 #include "cli/output_file.h"
 #include "cli/terminal.h"
+#include "cli/values.h"
 
 struct Outputs {
     const Options *options;
@@ -37,11 +38,9 @@ static bool add_output(Outputs *outputs, const char *path, FILE *stream, GError 
     g_array_append_vals(outputs->list,
                         &(OutputFile){.path = path, .format = choose_format(options, path)}, 1);
     OutputFile *output = output_at(outputs, outputs->list->len - 1);
-    if (options->command == COMMAND_DIFF && !output->format->write_difference) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
-                    "a difference has no %s format\nAsk for text or json.", output->format->name);
-        return false;
-    }
+    if (options->command == COMMAND_DIFF && !output->format->write_difference)
+        return usage_error(error, "a difference has no %s format\nAsk for text or json.",
+                           output->format->name);
     if (!output_file_open(output, stream, error))
         return false;
     if (!path || !is_input(options, output))

@@ -9,6 +9,7 @@
 #include "cli/values.h"
 
 enum {
+    EXIT_USAGE = 2,
     PLAIN_WIDTH = 100,
     NARROWEST = 72,
     WIDEST = 160,
@@ -29,7 +30,9 @@ int exit_status(bool has_succeeded, const GError *error)
 {
     if (error)
         print_error(error);
-    return has_succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (has_succeeded)
+        return EXIT_SUCCESS;
+    return error && error->domain == USAGE_ERROR ? EXIT_USAGE : EXIT_FAILURE;
 }
 
 static bool takes_escape_codes(int fd)

@@ -5,8 +5,7 @@
 
 /* Prints the cause, and under it the remedy, on standard error. */
 void print_error(const GError *error);
-/* Returns the status for a command that did or did not succeed, and prints `error` if there is one.
- */
+/* Returns the status for a command that did or did not succeed, and prints any `error`. */
 int exit_status(bool has_succeeded, const GError *error);
 
 /* Colour and the terminal's width if `file` is a terminal; otherwise plain, at 100 columns. */

@@ -168,10 +168,11 @@ int command_top(const Options *options)
         watch(options, target, &session, top, &error);
         top_free(top);
     } else if (target) {
-        g_set_error(&error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                    "top needs a terminal, and a TERM that describes it\nFor a report instead: "
-                    "stackshot -p %d -d 5",
-                    options->pid);
+        g_set_error(
+            &error, TARGET_ERROR, TARGET_ERROR_FAILED,
+            "top needs a terminal, and a terminfo entry for its TERM\nFor a report instead: "
+            "stackshot -p %d -d 5",
+            options->pid);
     }
     return exit_status(!error, error);
 }

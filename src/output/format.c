@@ -23,10 +23,11 @@ const Format *format_for_path(const char *path)
     return NULL;
 }
 
-char *format_list_names(void)
+char *format_list_names(bool for_difference)
 {
     GString *list = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        g_string_append_printf(list, "%s%s", i ? ", " : "", formats[i]->name);
+        if (!for_difference || formats[i]->write_difference)
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", formats[i]->name);
     return g_string_free(list, false);
 }

@@ -30,5 +30,5 @@ extern const Format text_format, json_format, folded_format, pprof_format, speed
 const Format *format_named(const char *name);
 /* The format that the path's extension stands for, or NULL. */
 const Format *format_for_path(const char *path);
-/* Returns all the names, with commas between. The caller frees it. */
-char *format_list_names(void);
+/* Returns the names, with commas between. The caller frees it. */
+char *format_list_names(bool for_difference);

@@ -419,7 +419,9 @@ char *task_kernel_function(Task *task)
 Tracee *task_as_tracee(Task *task)
 {
     task->tracee.arch = task->process->arch;
-    task->tracee.sleep =
+    task->tracee.sleep.call =
         task->status == TASK_AT_REST ? task->call : (Syscall){.number = NO_SYSCALL};
+    task->tracee.sleep.sp = task->registers.value[task->process->arch->sp];
+    task->tracee.sleep.pc = task->registers.pc;
     return &task->tracee;
 }

@@ -152,6 +152,7 @@ void tracer_wait(Tracer *tracer, int64_t deadline)
 
 void tracer_release(Tracer *tracer, Tracee *tracee)
 {
+    stopped_call_resume(tracee);
     bool detached = ptrace(PTRACE_DETACH, tracee->tid, NULL, (long)tracee->signal) == 0;
     tracer->attached -= detached;
     tracee->state = detached ? TRACEE_DETACHED : TRACEE_LOST;

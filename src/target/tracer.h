@@ -29,13 +29,17 @@ typedef struct {
     pid_t tid;
     const Arch *arch;
     TraceeState state;
-    Syscall sleep; /* the call that /proc showed it in just before the attach, if any */
+    struct {
+        Syscall call;
+        uint64_t sp, pc;
+    } sleep; /* where /proc showed it just before the attach, if in a call */
     /* These hold from TRACEE_STOPPED until the next attach. */
     Registers registers;
     Syscall call;
-    long result;      /* of `call` */
-    bool was_blocked; /* in `call`, to which it will return */
-    bool got_eintr;   /* perhaps from the stop, and that could not be undone */
+    long result;         /* of `call` */
+    bool was_blocked;    /* in `call`, to which it will return */
+    bool got_eintr;      /* perhaps from the stop, and that could not be undone */
+    bool awaits_restart; /* of `call`, at the release */
     bool job_stopped;
     int signal; /* one that it was about to receive, or 0 */
 } Tracee;

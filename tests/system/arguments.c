@@ -43,9 +43,8 @@ TEST_EACH(arguments_are_right_or_said_to_be_gone, 5)
             const char *value = value_of(thread, expected[i / 2].function, expected[i / 2].name);
             bool is_lost =
                 expected[i / 2].may_be_lost && _i >= 3 && g_str_equal(value, "<optimized out>");
-            bool was_late = (i % 2 || slowness() > 1) &&
-                            g_str_equal(expected[i / 2].name, "on_heap") &&
-                            g_str_has_prefix(value, "0x");
+            bool was_late =
+                g_str_equal(expected[i / 2].name, "on_heap") && g_str_has_prefix(value, "0x");
             /* AArch64 keeps it in a vector register, and those are not copied. */
             is_lost |= _i >= 3 && arch_native() == &arch_aarch64 &&
                        g_str_equal(expected[i / 2].name, "ratio") &&
@@ -54,6 +53,22 @@ TEST_EACH(arguments_are_right_or_said_to_be_gone, 5)
                           "%s is %s", expected[i / 2].name, value);
         }
     }
+}
+
+static bool shows_heap_string(const Program *target)
+{
+    g_autoptr(Json) document = sample(target, "-n 1 --args");
+    const Json *thread = thread_named(json_at(document, "snapshots.0"), "sleeper");
+    return value_of(thread, "strings", "on_heap")[0] == '"';
+}
+
+/* On a busy machine it can be too late to read, and then only its address is shown. */
+TEST(a_string_on_the_heap_is_read_in_time)
+{
+    SKIP_UNLESS(slowness() == 1, "this machine is too slow");
+    g_autoptr(Program) target = target_start("arguments-gcc-O0");
+    AWAIT(count_threads_in(target->pid, "S") == 2);
+    AWAIT(shows_heap_string(target));
 }
 
 TEST(arguments_are_printed_under_their_frames_and_only_when_asked_for)

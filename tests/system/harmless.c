@@ -1,11 +1,14 @@
 /* The target's system calls, signals and job control are as they would have been. */
+#include <errno.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "arch/arch.h"
 #include "support/document.h"
 #include "support/suites.h"
+#include "target/tracer.h"
 
 static Program *start_sampling(const Program *target, int mode)
 {
@@ -131,6 +134,37 @@ TEST_EACH(no_queued_signal_is_lost_doubled_or_altered, 2)
     assert_every_signal_arrived(target);
     g_autoptr(Json) document = json_parse(program_output(stackshot));
     ck_assert_int_gt(cost_of(document, "send_all", "total"), 20);
+}
+
+static void do_nothing(int number G_GNUC_UNUSED)
+{
+}
+
+/* Its exit status is the errno of its wait, which has no end but a signal. */
+static pid_t start_waiting_for_signal(void)
+{
+    pid_t pid = fork();
+    if (pid == 0) {
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+        _exit(epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1) < 0 ? errno : 0);
+    }
+    AWAIT(state_of(pid) == 'S');
+    return pid;
+}
+
+TEST(a_signal_that_comes_in_a_pause_interrupts_the_call)
+{
+    Tracee tracee = {.tid = start_waiting_for_signal(), .arch = arch_native()};
+    g_autoptr(Tracer) tracer = tracer_new();
+    tracer_attach(tracer, &tracee);
+    tracer_interrupt(&tracee);
+    AWAIT((tracer_poll(&tracee), tracee.state == TRACEE_STOPPED));
+    kill(tracee.tid, SIGUSR1);
+    tracer_release(tracer, &tracee);
+    int status;
+    AWAIT(waitpid(tracee.tid, &status, WNOHANG) == tracee.tid);
+    ck_assert(WIFEXITED(status));
+    ck_assert_int_eq(WEXITSTATUS(status), EINTR);
 }
 
 static const int fatal_signals[] = {SIGKILL, SIGABRT, SIGTERM, SIGINT};

@@ -69,6 +69,7 @@ static const char *const shells[] = {
     "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMP_WORDS[-1]=${COMP_WORDS[-1]%.}; _stackshot; "
     "printf \"%s\\n\" \"${COMPREPLY[@]}\"'",
     "zsh -fc 'words=(\"${(@s: :)LINE}\"); CURRENT=$#words; "
+    "compset() { words[-1]=${words[-1]#*=} }; "
     "_describe() { print -l -- ${(M)${${(P)2}%%:*}:#$words[-1]*} }; source " COMPLETIONS ".zsh'",
     "fish --no-config -c 'source " COMPLETIONS ".fish; complete -C \"$LINE\"'",
 };
@@ -92,6 +93,9 @@ TEST_EACH(each_shell_completes_commands_options_and_values, G_N_ELEMENTS(shells)
     assert_offers(shells[_i], "re", "^(\\w+)", "record report");
     assert_offers(shells[_i], "report --by ", "^(\\w+)", "function line module thread");
     assert_offers(shells[_i], "-p 1 -af j", "^(\\w+)", "json");
+    assert_offers(shells[_i], "diff -f ", "^(\\w+)", "json text");
+    assert_offers(shells[_i], _i ? "report --by=l" : "report --by = l", "^(?:--by=)?(\\w+)",
+                  "line");
 }
 
 static const char *const kinds[][2] = {

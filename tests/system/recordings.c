@@ -278,6 +278,9 @@ TEST(a_difference_tells_change_from_sampling_error)
     ck_assert(json_is_false(json_at(change_of(document, "steady"), "significant")));
     ck_assert_double_eq_tol(json_real_value(json_at(change_of(document, "parse"), "margin")),
                             0.0427, 0.001);
+    g_autoptr(Program) page =
+        program_run("env -C %s stackshot diff before after -f html", directory);
+    ck_assert_int_eq(page->status, 2);
 }
 
 static long switches_of(pid_t pid)

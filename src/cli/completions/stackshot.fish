@@ -1,11 +1,7 @@
 # Completion for stackshot(1), which itself says what may come next.
 
-function __stackshot_complete
-    set -l before (commandline -opc)
-    set -l word (commandline -ct)
-    set -l program $before[1]
-    set -e before[1]
-    set -l answer ($program --complete $before "$word" 2>/dev/null)
+function __stackshot_offer --argument-names word program
+    set -l answer ($program --complete $argv[3..-1] "$word" 2>/dev/null)
     switch "$answer[1]"
         case words
             string join -- \n $answer[2..-1]
@@ -17,6 +13,15 @@ function __stackshot_complete
             __fish_complete_directories "$word"
         case files
             __fish_complete_path "$word"
+    end
+end
+
+function __stackshot_complete
+    set -l word (commandline -ct)
+    if set -l parts (string match -r -- '^(--[a-z-]+)=(.*)' "$word")
+        __stackshot_offer "$parts[3]" (commandline -opc) $parts[2] | string replace -r -- '^' "$parts[2]="
+    else
+        __stackshot_offer "$word" (commandline -opc)
     end
 end
 
