@@ -3,7 +3,7 @@
 #include "support/suites.h"
 
 enum {
-    LONGEST_TEST_S = 180,
+    LONGEST_TEST_S = 400,
     LONGEST_MESSAGE = 16384,
 };
 

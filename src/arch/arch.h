@@ -18,6 +18,7 @@ enum {
 /* Results that the kernel uses to restart a call, and that only a tracer sees. */
 enum {
     ERESTARTSYS = 512,
+    ERESTARTNOINTR = 513,
     ERESTARTNOHAND = 514,
     ERESTART_RESTARTBLOCK = 516,
 };

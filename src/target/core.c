@@ -17,8 +17,8 @@ static void add_thread(Process *process, const CoreThread *thread)
     Syscall call;
     long result;
     core->arch->read_regset(&thread->regset, &registers, &call, &result);
-    bool was_blocked =
-        call.number != NO_SYSCALL && (syscall_will_restart(result) || result == -EINTR);
+    bool was_blocked = call.number != NO_SYSCALL &&
+                       (syscall_will_restart(process->arch, &call, result) || result == -EINTR);
     g_strlcpy(task->name, core->name, sizeof task->name);
     task_record_dump(task, was_blocked ? THREAD_SLEEPING : THREAD_RUNNING, &call, &registers);
 }

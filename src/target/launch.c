@@ -10,8 +10,22 @@
 #include "target/error.h"
 #include "target/launch_hold.h"
 
+static bool is_in_path(const char *program)
+{
+    g_auto(GStrv) directories = g_strsplit(g_getenv("PATH") ? g_getenv("PATH") : "", ":", -1);
+    for (char **directory = directories; *directory; directory++) {
+        g_autofree char *path = g_build_filename(*directory, program, NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return true;
+    }
+    return false;
+}
+
 static void set_exec_error(const char *program, int code, GError **error)
 {
+    /* execvp says this of a directory that it may not search, as after su. */
+    if (code == EACCES && !strchr(program, '/') && !is_in_path(program))
+        code = ENOENT;
     const char *remedy = "Check that it is a program for this machine.";
     if (code == ENOENT && strchr(program, '/') && access(program, F_OK) == 0)
         remedy = "The file exists, so its interpreter must be missing: check its #! line.";

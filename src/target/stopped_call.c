@@ -109,7 +109,8 @@ bool stopped_call_read(Tracee *tracee)
         begin_again(tracee, &regset);
     if (has_failed && !tracee->got_eintr)
         tracee->result = -ERESTARTNOHAND;
-    tracee->was_blocked = tracee->call.number != NO_SYSCALL && syscall_will_restart(tracee->result);
+    tracee->was_blocked = tracee->call.number != NO_SYSCALL &&
+                          syscall_will_restart(arch, &tracee->call, tracee->result);
     return true;
 }
 

@@ -60,6 +60,15 @@ bool syscall_is(const Arch *arch, const Syscall *call, const char *name)
     return g_strcmp0(arch->syscall_name(call->number), name) == 0;
 }
 
+/* ERESTARTNOINTR comes from a lock with priority inheritance, but also from a fork that never
+ * slept. */
+bool syscall_will_restart(const Arch *arch, const Syscall *call, long result)
+{
+    return result == -ERESTARTSYS || result == -ERESTARTNOHAND ||
+           result == -ERESTART_RESTARTBLOCK ||
+           (result == -ERESTARTNOINTR && syscall_is(arch, call, "futex"));
+}
+
 static bool is_listed(const char *const *names, const Arch *arch, const Syscall *call)
 {
     const char *name = arch->syscall_name(call->number);

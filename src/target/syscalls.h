@@ -3,10 +3,7 @@
 
 #include "arch/arch.h"
 
-static inline bool syscall_will_restart(long result)
-{
-    return result == -ERESTARTSYS || result == -ERESTARTNOHAND || result == -ERESTART_RESTARTBLOCK;
-}
+bool syscall_will_restart(const Arch *arch, const Syscall *call, long result);
 
 bool syscall_is(const Arch *arch, const Syscall *call, const char *name);
 

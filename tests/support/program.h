@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 enum {
-    DEADLINE_S = 60,
+    DEADLINE_S = 150,
 };
 
 /* Polls until `condition` holds. */

@@ -11,6 +11,15 @@ static Json *watch_run(const char *command)
     return json_parse(program_output(run));
 }
 
+/* NULL if it had to estimate: an unprivileged user's buffer is small, and fills on a busy machine.
+ */
+static Json *watch_run_exactly(const char *command)
+{
+    g_autoptr(Json) document = watch_run(command);
+    return json_is_false(json_at(document, "summary.estimated")) ? g_steal_pointer(&document)
+                                                                 : NULL;
+}
+
 static double bytes_of(const Json *document, const char *function)
 {
     return (double)cost_of(document, function, "total_bytes");
@@ -33,8 +42,8 @@ TEST_EACH(few_allocations_are_exact_and_go_to_the_caller_that_asked, 2)
 {
     SKIP_UNLESS_BUILT(_i ? "rows-i386" : "rows");
     SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
-    g_autoptr(Json) document = watch_run(_i ? "rows-i386 50 0" : "rows 50 0");
-    ck_assert(json_is_false(json_at(document, "summary.estimated")));
+    g_autoptr(Json) document = NULL;
+    AWAIT((document = watch_run_exactly(_i ? "rows-i386 50 0" : "rows 50 0")));
     ck_assert_int_eq(cost_of(document, "parse_row", "total_bytes"), 45000);
     ck_assert_int_eq(cost_of(document, "parse_header", "total_bytes"), 5000);
     ck_assert_int_eq(cost_of(document, "use_other_doors", "total_bytes"), 10000);
@@ -62,7 +71,8 @@ TEST_EACH(many_allocations_are_estimated_without_aliasing, G_N_ELEMENTS(busy_pro
 
 TEST(the_brief_bursts_of_a_pool_are_seen_to_their_ends)
 {
-    SKIP_UNLESS(can_set_breakpoints() && geteuid() == 0, NO_BREAKPOINTS);
+    SKIP_UNLESS(geteuid() == 0, "needs root");
+    SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
     g_autoptr(Program) target = target_start("bursts 50 20");
     g_autoptr(Program) run = program_start("stackshot alloc -f json -d 5m -p %d", target->pid);
     await_sampling(run);
@@ -136,7 +146,8 @@ TEST(strings_that_mono_makes_itself_are_seen)
 
 TEST(an_unprivileged_user_can_watch)
 {
-    SKIP_UNLESS(geteuid() == 0 && anyone_can_set_breakpoints(), NO_BREAKPOINTS);
+    SKIP_UNLESS(geteuid() == 0, "needs root, to become another user");
+    SKIP_UNLESS(anyone_can_set_breakpoints(), NO_BREAKPOINTS);
     g_autoptr(Scratch) scratch = scratch_with_programs("rows");
     g_autoptr(Program) run =
         program_run(AS_NOBODY "%1$s/stackshot alloc -f json -o - -- %1$s/rows 3 0", scratch);

@@ -29,6 +29,36 @@ static const struct {
     {"forgets", "lost", "7", true},
 };
 
+/* Fails on a wrong value. False if a busy machine made it too late to read one. */
+static bool check_value(const Json *thread, size_t index, bool is_optimized)
+{
+    const char *name = expected[index].name,
+               *value = value_of(thread, expected[index].function, name);
+    if (g_str_equal(name, "on_heap") && g_str_has_prefix(value, "0x"))
+        return slowness() > 1;
+    /* AArch64 keeps a double in a vector register, and those are not copied. */
+    if (is_optimized && g_str_equal(value, "<unavailable>"))
+        return arch_native() == &arch_aarch64 && g_str_equal(name, "ratio");
+    bool is_lost =
+        expected[index].may_be_lost && is_optimized && g_str_equal(value, "<optimized out>");
+    ck_assert_msg(is_lost || g_str_equal(value, expected[index].value), "%s is %s", name, value);
+    return true;
+}
+
+static bool check_all_values(const Program *target, bool is_optimized)
+{
+    g_autoptr(Json) document = sample(target, "-n 3 -r 50 --args");
+    bool were_all_read = false;
+    FOR_EACH (snapshot, document, "snapshots") {
+        bool is_whole = true;
+        for (size_t i = 0; i < 2 * G_N_ELEMENTS(expected); i++)
+            is_whole &= check_value(thread_named(snapshot, i % 2 ? "spinner" : "sleeper"), i / 2,
+                                    is_optimized);
+        were_all_read |= is_whole;
+    }
+    return were_all_read;
+}
+
 TEST_EACH(arguments_are_right_or_said_to_be_gone, 5)
 {
     static const char *const builds[] = {"gcc-O0", "clang-O0", "i386", "gcc-O2", "clang-O2"};
@@ -36,39 +66,7 @@ TEST_EACH(arguments_are_right_or_said_to_be_gone, 5)
     SKIP_UNLESS_BUILT(name);
     g_autoptr(Program) target = target_start("%s", name);
     AWAIT(count_threads_in(target->pid, "S") == 2);
-    g_autoptr(Json) document = sample(target, "-n 3 -r 50 --args");
-    FOR_EACH (snapshot, document, "snapshots") {
-        for (size_t i = 0; i < 2 * G_N_ELEMENTS(expected); i++) {
-            const Json *thread = thread_named(snapshot, i % 2 ? "spinner" : "sleeper");
-            const char *value = value_of(thread, expected[i / 2].function, expected[i / 2].name);
-            bool is_lost =
-                expected[i / 2].may_be_lost && _i >= 3 && g_str_equal(value, "<optimized out>");
-            bool was_late =
-                g_str_equal(expected[i / 2].name, "on_heap") && g_str_has_prefix(value, "0x");
-            /* AArch64 keeps it in a vector register, and those are not copied. */
-            is_lost |= _i >= 3 && arch_native() == &arch_aarch64 &&
-                       g_str_equal(expected[i / 2].name, "ratio") &&
-                       g_str_equal(value, "<unavailable>");
-            ck_assert_msg(is_lost || was_late || g_str_equal(value, expected[i / 2].value),
-                          "%s is %s", expected[i / 2].name, value);
-        }
-    }
-}
-
-static bool shows_heap_string(const Program *target)
-{
-    g_autoptr(Json) document = sample(target, "-n 1 --args");
-    const Json *thread = thread_named(json_at(document, "snapshots.0"), "sleeper");
-    return value_of(thread, "strings", "on_heap")[0] == '"';
-}
-
-/* On a busy machine it can be too late to read, and then only its address is shown. */
-TEST(a_string_on_the_heap_is_read_in_time)
-{
-    SKIP_UNLESS(slowness() == 1, "this machine is too slow");
-    g_autoptr(Program) target = target_start("arguments-gcc-O0");
-    AWAIT(count_threads_in(target->pid, "S") == 2);
-    AWAIT(shows_heap_string(target));
+    AWAIT(check_all_values(target, _i >= 3));
 }
 
 TEST(arguments_are_printed_under_their_frames_and_only_when_asked_for)

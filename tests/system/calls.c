@@ -69,7 +69,8 @@ TEST(killing_the_counter_leaves_the_process_unharmed)
 
 TEST(an_unprivileged_user_can_count)
 {
-    SKIP_UNLESS(geteuid() == 0 && anyone_can_set_breakpoints(), NO_BREAKPOINTS);
+    SKIP_UNLESS(geteuid() == 0, "needs root, to become another user");
+    SKIP_UNLESS(anyone_can_set_breakpoints(), NO_BREAKPOINTS);
     g_autoptr(Scratch) scratch = scratch_with_programs("counted");
     g_autoptr(Program) run = program_run(
         AS_NOBODY "%1$s/stackshot run -f json -o - --calls tick -- %1$s/counted", scratch);

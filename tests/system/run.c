@@ -1,5 +1,6 @@
 /* stackshot run: the program must not be able to tell. */
 #include <signal.h>
+#include <unistd.h>
 
 #include "support/document.h"
 #include "support/suites.h"
@@ -163,4 +164,13 @@ TEST(more_children_than_descriptors_all_get_their_stacks)
     ck_assert_int_eq(json_array_size(json_at(document, "snapshots.1.threads")), 151);
     assert_lacks(run->out, "could not be opened");
     program_output(family);
+}
+
+TEST(a_directory_that_cannot_be_searched_does_not_hide_that_a_program_is_missing)
+{
+    g_autoptr(Scratch) scratch = scratch_with_programs("");
+    g_autoptr(Program) run =
+        program_run("sh -c 'cd %s; mkdir -m 0 shut; %s env PATH=shut ./stackshot run nothing'",
+                    scratch, geteuid() ? "" : AS_NOBODY);
+    ck_assert_int_eq(run->status, 127);
 }

@@ -3,6 +3,7 @@
 
 #include "support/document.h"
 #include "support/suites.h"
+#include "target/tracer.h"
 
 typedef struct {
     const char *thread, *kind;
@@ -51,11 +52,16 @@ static void assert_wait(const Json *snapshot, const Expected *expected)
                       "%s has %s", expected->thread, text);
 }
 
-static void assert_lock_waits(const Json *document)
+/* Sleepers that one snapshot has woken may not be asleep again by the next, and then lack holders.
+ */
+static void assert_lock_waits(const Json *document, bool were_woken)
 {
-    FOR_EACH (snapshot, document, "snapshots")
+    FOR_EACH (snapshot, document, "snapshots") {
         for (size_t i = 0; i < G_N_ELEMENTS(lock_waits); i++)
-            assert_wait(snapshot, &lock_waits[i]);
+            if (!were_woken || snapshot == json_at(document, "snapshots.0") ||
+                json_at(thread_named(snapshot, lock_waits[i].thread), "wait.holders.0"))
+                assert_wait(snapshot, &lock_waits[i]);
+    }
 }
 
 static const char *object_of(const Json *document, const char *thread)
@@ -71,13 +77,26 @@ TEST_EACH(every_kind_of_lock_has_its_name_and_its_owner, 8)
     AWAIT(count_threads_in(target->pid, "S") == LOCKS_THREADS);
     g_autofree char *options = g_strconcat("-n 3 -r 100 ", STOP_MODE(_i), NULL);
     g_autoptr(Json) document = sample(target, options);
-    assert_lock_waits(document);
+    assert_lock_waits(document, _i % 2);
     bool has_dwarf = _i / 2 != 2;
     ck_assert_str_eq(object_of(document, "member"), has_dwarf ? "cache.lock" : "cache+0x8");
     g_autofree char *element = g_strdup_printf("cache+0x%zx", 3 * sizeof(pthread_mutex_t) + 0x20);
     ck_assert_str_eq(object_of(document, "element"), has_dwarf ? "cache.shards[2].lock" : element);
     FOR_EACH (finding, document, "findings")
         ck_assert_str_ne(text_at(finding, "kind"), "deadlock");
+}
+
+TEST(a_stop_finds_the_waiter_for_an_inheriting_lock_blocked)
+{
+    g_autoptr(Program) target = target_start("locks");
+    AWAIT(count_threads_in(target->pid, "S") == LOCKS_THREADS);
+    Tracee tracee = {.tid = find_thread(target->pid, "inheriting"), .arch = arch_native()};
+    g_autoptr(Tracer) tracer = tracer_new();
+    tracer_attach(tracer, &tracee);
+    tracer_interrupt(&tracee);
+    AWAIT((tracer_poll(&tracee), tracee.state == TRACEE_STOPPED));
+    tracer_release(tracer, &tracee);
+    ck_assert(tracee.was_blocked);
 }
 
 /* The debug files are hidden from both, so libc has only its public names. */
@@ -92,7 +111,7 @@ TEST(owners_are_found_in_a_pid_namespace_and_without_libcs_debug_info)
     AWAIT(count_threads_in(pid, "S") == LOCKS_THREADS);
     g_autoptr(Program) run = program_run("%s stackshot -p %d -n 2 -f json", hide, pid);
     g_autoptr(Json) document = json_parse(program_output(run));
-    assert_lock_waits(document);
+    assert_lock_waits(document, false);
 }
 
 TEST(rusts_mutex_is_a_lock_whose_owner_is_unknown)
