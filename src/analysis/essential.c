@@ -6,8 +6,15 @@ static const char *const runtime_libraries[] = {
     "mono-sgen", "libmonosgen",  JIT_GLUE,     NULL,
 };
 
-static const char *const runtime_directories[] = {"/usr/include/", "/usr/lib/gcc/", "/rustc/",
-                                                  NULL};
+/* The last three are Rust's library, as its makers, Debian and Fedora build it. */
+static const char *const runtime_directories[] = {
+    "/usr/include/",
+    "/usr/lib/gcc/",
+    "/rustc/",
+    "/usr/src/rustc-",
+    "/builddir/build/BUILD/rust",
+    NULL,
+};
 
 /* These tell the runtime in a statically linked program. */
 static const char *const starters[] = {

@@ -117,6 +117,16 @@ static bool retakes_mutex(const Task *task, FutexUse use)
            ((int)task->call.args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT;
 }
 
+/* After a tail call to pthread_join no name is left, but the futex is a thread's ID in its
+ * pthread_t. */
+static bool is_nameless_join(const Task *task, FutexUse use)
+{
+    const Syscall *call = &task->call;
+    return use.kind == WAIT_FUTEX && use.glibc && use.glibc->tid_offset &&
+           !(call->args[1] & FUTEX_PRIVATE_FLAG) && glibc_may_be_tid(use.glibc, call->args[0]) &&
+           process_find_task(task->process, (pid_t)call->args[2]);
+}
+
 FutexUse futex_use_of(Waits *waits, const Waiter *waiter)
 {
     FutexUse *known = g_hash_table_lookup(waits->futex_uses, waiter->stack);
@@ -128,5 +138,7 @@ FutexUse futex_use_of(Waits *waits, const Waiter *waiter)
     FutexUse use = *known;
     if (futex_inherits_priority(&waiter->task->call) || retakes_mutex(waiter->task, use))
         use.kind = WAIT_MUTEX;
+    else if (is_nameless_join(waiter->task, use))
+        use.kind = WAIT_JOIN;
     return use;
 }

@@ -14,7 +14,6 @@ enum {
     RWLOCK_WRITER = 4, /* from the first of its two futexes, which says whose phase it is */
     RWLOCK_WRITER_32 = 5,
     RWLOCK_WRITE_PHASE = 1,
-    THREAD_ALIGNMENT = 32,
 };
 
 static bool word_is_owner(const Task *task)
@@ -159,7 +158,7 @@ static const Wait *with_owner(Waits *waits, Task *task, const Glibc *glibc, Wait
 /* A joiner sleeps on the ID in the other's pthread_t, unless this glibc has a state there. */
 static void add_joined_thread(const Task *task, const Glibc *glibc, Wait *wait)
 {
-    if (glibc->tid_offset && (task->call.args[0] - glibc->tid_offset) % THREAD_ALIGNMENT)
+    if (!glibc_may_be_tid(glibc, task->call.args[0]))
         return;
     const Task *joined = process_find_task(task->process, (pid_t)task->call.args[2]);
     if (joined && joined != task && task_is_alive(joined))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum {
+    THREAD_ALIGNMENT = 32,
     /* FILE's layout is part of the ABI. */
     STREAM_LOCK_OFFSET_32 = 72,
     STREAM_LOCK_OFFSET_64 = 136,
@@ -70,4 +71,9 @@ const char *glibc_stream_name(const Glibc *glibc, const Waiter *waiter, uint64_t
             return names[i];
     }
     return NULL;
+}
+
+bool glibc_may_be_tid(const Glibc *glibc, uint64_t address)
+{
+    return !glibc->tid_offset || (address - glibc->tid_offset) % THREAD_ALIGNMENT == 0;
 }

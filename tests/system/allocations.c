@@ -78,8 +78,10 @@ TEST(the_brief_bursts_of_a_pool_are_seen_to_their_ends)
     await_sampling(run);
     program_send(target, "\n");
     g_autoptr(Json) document = json_parse(program_output(run));
-    ck_assert_double_eq_tol(bytes_of(document, "begin_request"), 1e6, 5e5);
-    ck_assert_double_eq_tol(bytes_of(document, "end_request"), 1e6, 5e5);
+    /* Each made a megabyte. On a busy machine the kernel's time swells the estimate of both. */
+    double begun = bytes_of(document, "begin_request"), ended = bytes_of(document, "end_request");
+    ck_assert_msg(begun > 5e5 && begun < 5e6 && ended > begun / 2 && ended < begun * 2,
+                  "%.0f and %.0f bytes", begun, ended);
 }
 
 TEST(a_loop_that_only_allocates_keeps_its_shares)

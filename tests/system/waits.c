@@ -99,10 +99,12 @@ TEST(a_stop_finds_the_waiter_for_an_inheriting_lock_blocked)
     ck_assert(tracee.was_blocked);
 }
 
-/* The debug files are hidden from both, so libc has only its public names. */
+/* With the debug files hidden from both, libc has only its public names. */
+static const char *const hide =
+    "unshare -m sh -c 'mount -t tmpfs none /usr/lib/debug; exec \"$@\"' -";
+
 TEST(owners_are_found_in_a_pid_namespace_and_without_libcs_debug_info)
 {
-    const char *hide = "unshare -m sh -c 'mount -t tmpfs none /usr/lib/debug; exec \"$@\"' -";
     g_autoptr(Program) probe = program_run("unshare -mpf true");
     SKIP_UNLESS(probe->status == 0, "namespaces cannot be made here");
     g_autoptr(Program) outer = target_start("%s unshare -p --mount-proc --kill-child locks", hide);
@@ -112,6 +114,17 @@ TEST(owners_are_found_in_a_pid_namespace_and_without_libcs_debug_info)
     g_autoptr(Program) run = program_run("%s stackshot -p %d -n 2 -f json", hide, pid);
     g_autoptr(Json) document = json_parse(program_output(run));
     assert_lock_waits(document, false);
+}
+
+TEST(a_join_is_known_after_a_tail_call_and_without_libcs_debug_info)
+{
+    g_autoptr(Program) probe = program_run("unshare -m true");
+    SKIP_UNLESS(probe->status == 0, "namespaces cannot be made here");
+    g_autoptr(Program) target = target_start("%s costs idle", hide);
+    AWAIT(count_threads_in(target->pid, "RD") == 0);
+    g_autoptr(Program) run = program_run("%s stackshot -p %d -n 1 -f json", hide, target->pid);
+    g_autoptr(Json) document = json_parse(program_output(run));
+    ck_assert_str_eq(text_at(document, "snapshots.0.threads.0.wait.kind"), "join");
 }
 
 TEST(rusts_mutex_is_a_lock_whose_owner_is_unknown)
