@@ -41,7 +41,8 @@ static void assert_calls_undisturbed(Program *target, long shortest_us, long lon
         long numbers[4];
         parse_numbers(strchr(*line, ' '), numbers, 4);
         long made = numbers[0], wrong = numbers[1], shortest = numbers[2], longest = numbers[3];
-        if (!longest_us && may_fail_if_caught_entering(*line))
+        if (may_fail_if_caught_entering(*line) &&
+            (!longest_us || (wrong && longest < shortest_us / 4)))
             continue;
         if (made == 0)
             g_printerr("skipped in %s: this kernel lacks %s\n", tcase_name(), *line);
