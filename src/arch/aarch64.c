@@ -84,11 +84,6 @@ static bool ends_with_call(Code code, uint64_t *callee)
     return is_direct || (last & 0xfefff000) == 0xd63f0000; /* blr, with authentication or not */
 }
 
-static unsigned instruction_size(Code code)
-{
-    return aarch64_instruction(code, 0) ? AARCH64_INSTRUCTION_SIZE : 0;
-}
-
 static uint64_t stub_slot(Code code, uint64_t offset_table G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < code.size / AARCH64_INSTRUCTION_SIZE; i++) {
@@ -127,9 +122,6 @@ const Arch arch_aarch64 = {
     .preserved_registers = (1U << (AARCH64_LR + 1)) - (1U << 19),
     .regset_size = SLOT_COUNT * WORD,
     .syscall_argument_registers = {0, 1, 2, 3, 4, 5},
-    .argument_registers = (const unsigned[]){0, 1},
-    .sample_slots = context_slots,
-    .breakpoint_size = AARCH64_INSTRUCTION_SIZE,
     .trampolines = trampolines,
     .context_slots = context_slots,
     .interrupted_sp_offset = 168 + AARCH64_SP * WORD,
@@ -141,7 +133,5 @@ const Arch arch_aarch64 = {
     .syscall_ending = syscall_ending,
     .trace_frame = aarch64_trace_frame,
     .ends_with_call = ends_with_call,
-    .instruction_size = instruction_size,
-    .jump_target = aarch64_jump_target,
     .stub_slot = stub_slot,
 };

@@ -81,10 +81,12 @@ typedef struct {
     unsigned syscall_argument_registers[SYSCALL_ARGUMENT_COUNT];
     FrameLayout entry_layout; /* at a function's first instruction */
 
+    /* 0 if breakpoints are not used. Then the next two, instruction_size and jump_target are NULL.
+     */
+    unsigned breakpoint_size;
     /* Where a function finds its first arguments; NULL if they follow the return address. */
     const unsigned *argument_registers;
     const unsigned *sample_slots; /* each register's bit in perf's samples, and then pc's */
-    unsigned breakpoint_size;
 
     const Trampoline *trampolines;  /* up to one with no code */
     const unsigned *context_slots;  /* each register's word in a signal's context, and then pc's */

@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "arch/arch.h"
 #include "cli/option_table.h"
 #include "cli/values.h"
 
@@ -165,6 +166,9 @@ static bool complete(Options *options, GError **error)
     options->children = !options->no_children && (options->children || options->program);
     if (filter->to_ns && filter->to_ns < filter->from_ns)
         return usage_error(error, "--to is before --from\nBoth count from the start of sampling.");
+    if ((options->counted || options->command == COMMAND_ALLOC) && !arch_native()->breakpoint_size)
+        return usage_error(error, "alloc and --calls work on x86-64 only\nTo see where the time "
+                                  "goes instead: stackshot -p PID -d 10 --callers FUNCTION");
     if (options->on_demand)
         return (!plan->interval_ns && !plan->duration_ns) ||
                usage_error(error, "--on-demand takes no --rate or --duration\nSend SIGUSR1 for "

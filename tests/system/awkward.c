@@ -193,7 +193,8 @@ TEST(sleepers_that_proc_hides_are_stopped_but_still_time_out)
     program_send(target, "\n");
     assert_contains(program_output(target), "epoll_wait 1 0 ");
     assert_contains(program_output(stackshot), "as with --stop all");
-    assert_contains(stackshot->out, "\"syscall\": \"epoll_wait\"");
+    assert_contains(stackshot->out,
+                    ON_AARCH64 ? "\"syscall\": \"epoll_pwait\"" : "\"syscall\": \"epoll_wait\"");
 }
 
 TEST_EACH(ten_thousand_threads_with_1024_descriptors, 2)
@@ -229,6 +230,7 @@ TEST(deep_recursion_is_whole_up_to_the_limit_and_marked_past_it)
 
 TEST_EACH(a_corrupt_or_looping_stack_ends_early_and_says_so, 6)
 {
+    SKIP_UNLESS(_i != 1 || !ON_AARCH64, "this processor's tables do not go by the frame pointer");
     g_autoptr(Program) target = target_start("awkward-O0 damaged %d", _i);
     g_autoptr(Json) document = sample(target, "-n 1");
     const Json *thread = thread_named(json_at(document, "snapshots.0"), "damaged");

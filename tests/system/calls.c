@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "support/document.h"
 #include "support/suites.h"
 
@@ -90,8 +91,17 @@ static const struct {
 
 TEST_EACH(what_cannot_be_counted_is_refused, G_N_ELEMENTS(refusals))
 {
+    SKIP_UNLESS(arch_native()->breakpoint_size, NO_BREAKPOINTS);
     g_autoptr(Program) target = target_start("counted wait");
     g_autoptr(Program) run = program_run("stackshot -p %d %s", target->pid, refusals[_i].options);
     ck_assert_int_eq(run->status, refusals[_i].status);
     assert_contains(run->err, refusals[_i].message);
+}
+
+TEST_EACH(a_processor_without_breakpoints_is_refused_before_the_program_runs, 2)
+{
+    g_autoptr(Program) run =
+        program_run("stackshot %s -- echo ran", _i ? "alloc" : "run --calls malloc");
+    bool is_refused = run->status == 2 && !run->out[0] && strstr(run->err, "x86-64 only");
+    ck_assert_msg(is_refused == (arch_native() != &arch_x86_64), "%s", run->err);
 }

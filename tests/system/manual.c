@@ -131,7 +131,11 @@ static void run_example(const Scratch *scratch, const Program *target, char *com
     command = replace(command, "-d \\d+", "-d 0.2");
     command = replace(command, "FUNCTION", "malloc");
     g_autoptr(Program) run = program_run("env -C %s %s", scratch, command);
-    ck_assert_msg(run->status == 0, "%s: %s", command, run->err);
+    if (run->status != 0 && g_regex_match_simple(" (alloc|--calls) ", command, 0, 0) &&
+        !can_set_breakpoints())
+        g_printerr("skipped %s: %s\n", command, NO_BREAKPOINTS);
+    else
+        ck_assert_msg(run->status == 0, "%s: %s", command, run->err);
     g_free(command);
 }
 

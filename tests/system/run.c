@@ -11,7 +11,7 @@ static const struct {
     const char *message;
 } endings[] = {
     {"true", 0, "Process"},
-    {"changing exit 100 7", 7, "brief_work"},
+    {"changing exit 700 7", 7, "brief_work"},
     {"sh -c 'kill -TERM $$'", 128 + SIGTERM, "Process"},
     {"no-such-program", 127, "cannot run no-such-program: No such file"},
     {"/dev/null", 126, "chmod +x"},
