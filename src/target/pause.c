@@ -7,7 +7,7 @@
 #define PATIENCE_NS NS_PER_MS
 #define LONGEST_WAIT_NS (20 * NS_PER_MS)
 /* The same for stackshot alone, when a thread is busy in the kernel or has no processor. */
-#define STRAGGLER_WAIT_NS (250 * NS_PER_MS)
+#define STRAGGLER_WAIT_NS NS_PER_SECOND
 #define LONGEST_STRAGGLER_WAIT_NS (5 * NS_PER_SECOND)
 /* And for one in an uninterruptible sleep. Most are brief, and a stop mends its call. */
 #define SLEEPER_WAIT_NS (5 * NS_PER_MS)
