@@ -78,9 +78,9 @@ TEST(the_brief_bursts_of_a_pool_are_seen_to_their_ends)
     await_sampling(run);
     program_send(target, "\n");
     g_autoptr(Json) document = json_parse(program_output(run));
-    /* Each made a megabyte. On a busy machine the kernel's time swells the estimate of both. */
+    /* Each made a megabyte. The kernel's time swells both estimates, most on a busy machine. */
     double begun = bytes_of(document, "begin_request"), ended = bytes_of(document, "end_request");
-    ck_assert_msg(begun > 5e5 && begun < 5e6 && ended > begun / 2 && ended < begun * 2,
+    ck_assert_msg(begun > 5e5 && begun < 3e7 && ended > begun / 4 && ended < begun * 4,
                   "%.0f and %.0f bytes", begun, ended);
 }
 

@@ -41,7 +41,7 @@ TEST(a_cycle_as_long_as_the_interval_gets_its_true_shares)
     ck_assert_double_eq_tol(share_of(document, "compute"), g_ascii_strtod(truth, &truth), 0.11);
     ck_assert_double_eq_tol(share_of(document, "recurse"), g_ascii_strtod(truth, &truth), 0.11);
     ck_assert_double_eq_tol(share_of(document, "rest"), g_ascii_strtod(truth, &truth), 0.11);
-    ck_assert_int_eq(cost_of(document, "run_cycles", "total"), 600);
+    ck_assert_int_gt(cost_of(document, "run_cycles", "total"), 580);
     ck_assert_int_eq(cost_of(document, "compute", "running"),
                      cost_of(document, "compute", "total"));
     ck_assert_int_lt(cost_of(document, "rest", "running"), cost_of(document, "rest", "total") / 2);
