@@ -124,7 +124,7 @@ TEST_EACH(a_main_thread_that_has_exited, 2)
 
 TEST_EACH(an_exit_in_mid_snapshot_keeps_its_status, 2)
 {
-    for (int milliseconds = 1; milliseconds <= 30; milliseconds += 2) {
+    for (int milliseconds = 1; milliseconds <= 30; milliseconds++) {
         g_autoptr(Program) run =
             program_run("stackshot run -r 10000 -f json -o - %s changing exit %d 9", STOP_MODE(_i),
                         milliseconds);

@@ -22,8 +22,8 @@ TEST_EACH(a_token_is_never_seen_in_two_threads, 2)
         torn += json_is_true(json_at(snapshot, "torn"));
     }
     ck_assert_int_eq(number_at(document, "summary.snapshots"), 600);
-    ck_assert_uint_ge(seen,
-                      10); /* it is mostly on its way between two, more so on a slow machine */
+    /* It is mostly on its way between two, more so on a slow machine. */
+    ck_assert_uint_ge(seen, 10);
     ck_assert_uint_eq(torn, 0);
 }
 

@@ -189,7 +189,7 @@ TEST_EACH(damaged_files_give_a_message_or_a_partial_stack, 4)
     g_autoptr(GBytes) original = g_bytes_new_take(contents, size);
     size_t firsts[] = {0, size - 48 * 1024, 0, 1024}, ends[] = {2048, size, size, size};
     g_autoptr(GRand) random = g_rand_new_with_seed((uint32_t)_i);
-    int rounds = fuzz_rounds(20), reports = 0;
+    int rounds = fuzz_rounds(40), reports = 0;
     for (int round = 0; round < rounds; round++) {
         write_damaged(random, original, path, firsts[_i], ends[_i]);
         g_autoptr(Program) run = program_run(

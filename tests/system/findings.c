@@ -101,9 +101,9 @@ TEST(a_mutex_that_another_thread_unlocks_is_no_deadlock)
 TEST_EACH(healthy_programs_have_no_deadlock_or_contention, 4)
 {
     g_autoptr(Program) target = target_start(_i / 2 ? "costs queue" : "costs ordered");
-    g_autofree char *options = g_strconcat("-n 1000 -r 1000 --show 0 ", STOP_MODE(_i), NULL);
+    g_autofree char *options = g_strconcat("-n 2000 -r 1000 --show 0 ", STOP_MODE(_i), NULL);
     g_autoptr(Json) document = sample(target, options);
-    ck_assert_int_eq(number_at(document, "summary.snapshots"), 1000);
+    ck_assert_int_eq(number_at(document, "summary.snapshots"), 2000);
     FOR_EACH (finding, document, "findings") {
         assert_lacks(text_at(finding, "text"), "Deadlock");
         assert_lacks(text_at(finding, "text"), "Contention");
