@@ -1,7 +1,7 @@
 # Targets: all, install, uninstall, static, dist, deb and clean; tests/tests.mk has check, lint and
-# the like. Everything is written under $(BUILD).
+# the like, and tests/fuzz/fuzz.mk has fuzz. Everything is written under $(BUILD).
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -16,7 +16,7 @@ OWN_CFLAGS := -std=gnu11 -pthread -D_GNU_SOURCE -DSTACKSHOT_VERSION='"$(VERSION)
 library_flags = $(shell $(PKG_CONFIG) --silence-errors $(1) --libs $(LIBRARIES)) -liberty -lm -pthread
 OWN_LIBS := -Wl,--as-needed $(call library_flags)
 
-SOURCES := $(wildcard src/*/*.c)
+SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 .PHONY: all libraries install uninstall static dist deb clean
@@ -72,3 +72,4 @@ clean:
 
 -include $(OBJECTS:.o=.d)
 include tests/tests.mk
+include tests/fuzz/fuzz.mk

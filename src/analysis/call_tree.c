@@ -1,64 +1,90 @@
 /* The call tree, from each thread's first function down. */
-#include "analysis/essential.h"
+
 #include "analysis/view_rows.h"
 
-typedef struct {
-    const Frame *frame; /* NULL for the root, and for the parent of stacks that end early */
+typedef struct Branch {
+    const struct Branch *parent;
+    const Function *function; /* NULL for the root, and for the parent of stacks that end early */
+    const Frame *frame;
+    struct Branch *first_child, *next_sibling;
     ViewRow row;
 } Branch;
 
-static const Function *function_at(const GNode *node)
+typedef struct {
+    Branch root;
+    GHashTable *branches; /* the set of all others, by parent and function */
+    GPtrArray *path;      /* Branch: from the root to where the current stack has got */
+    GHashTable *on_path;  /* the set of their functions */
+} Tree;
+
+static guint branch_hash(const void *key)
 {
-    const Frame *frame = ((const Branch *)node->data)->frame;
-    return frame ? frame->function : NULL;
+    const Branch *branch = key;
+    return g_direct_hash(branch->parent) * 31 + g_direct_hash(branch->function);
 }
 
-static GNode *node_new(const Frame *frame)
+static gboolean branch_equal(const void *left, const void *right)
 {
-    Branch *branch = g_new0(Branch, 1);
-    branch->frame = frame;
-    return g_node_new(branch);
+    const Branch *a = left, *b = right;
+    return a->parent == b->parent && a->function == b->function;
 }
 
-/* A recursive call goes back to the branch of the outer one. */
-static GNode *descend(GNode *parent, const Frame *frame)
+static Branch *path_end(Tree *tree)
 {
-    const Function *function = frame ? frame->function : NULL;
-    for (GNode *node = parent; function && node->parent; node = node->parent)
-        if (function_at(node) == function)
-            return node;
-    for (GNode *child = parent->children; child; child = child->next)
-        if (function_at(child) == function)
-            return child;
-    return g_node_prepend(parent, node_new(frame));
+    return tree->path->len ? tree->path->pdata[tree->path->len - 1] : &tree->root;
 }
 
-static void add_tally(GNode *root, const Tally *tally)
+static Branch *ascend(Tree *tree)
 {
-    g_autoptr(GPtrArray) frames = essential_frames(tally->sample);
-    GNode *leaf = tally->sample->stack_end == STACK_COMPLETE ? root : descend(root, NULL);
+    Branch *left = g_ptr_array_steal_index(tree->path, tree->path->len - 1);
+    g_hash_table_remove(tree->on_path, left->function);
+    return left;
+}
+
+/* Goes to the child for `frame`. A recursive call goes back to the branch of the outer call. */
+static void descend(Tree *tree, const Frame *frame)
+{
+    Branch *parent = path_end(tree);
+    Branch key = {parent, frame ? frame->function : NULL, frame, .row.depth = tree->path->len};
+    if (!g_hash_table_add(tree->on_path, (void *)key.function)) {
+        while (path_end(tree)->function != key.function)
+            ascend(tree);
+        return;
+    }
+    Branch *child = g_hash_table_lookup(tree->branches, &key);
+    if (!child) {
+        key.next_sibling = parent->first_child;
+        child = parent->first_child = g_memdup2(&key, sizeof key);
+        g_hash_table_add(tree->branches, child);
+    }
+    g_ptr_array_add(tree->path, child);
+}
+
+static void add_tally(const Report *report, Tree *tree, const Tally *tally)
+{
+    g_autoptr(GPtrArray) frames = report_frames(report, tally->sample);
+    if (tally->sample->stack_end != STACK_COMPLETE)
+        descend(tree, NULL);
     for (unsigned i = frames->len; i > 0; i--)
-        leaf = descend(leaf, frames->pdata[i - 1]);
-    for (GNode *node = leaf; node; node = node->parent)
-        row_count(&((Branch *)node->data)->row, tally, node == leaf);
+        descend(tree, frames->pdata[i - 1]);
+    for (bool is_self = true; tree->path->len > 0; is_self = false)
+        row_count(&ascend(tree)->row, tally, is_self);
 }
 
 static int by_rising_total(const void *left, const void *right)
 {
-    const Branch *a = (*(GNode *const *)left)->data, *b = (*(GNode *const *)right)->data;
-    return (a->row.total.ns > b->row.total.ns) - (a->row.total.ns < b->row.total.ns);
+    const Branch *a = *(void *const *)left, *b = *(void *const *)right;
+    return (a->row.total.weight > b->row.total.weight) -
+           (a->row.total.weight < b->row.total.weight);
 }
 
-/* Pushes them so that the largest comes off first. */
-static void push_children(GPtrArray *pending, const GNode *parent, int64_t least_ns)
+/* Pushes the children of at least `min_weight`, so that the largest is popped first. */
+static void push_children(GPtrArray *pending, const Branch *parent, int64_t min_weight)
 {
     g_autoptr(GPtrArray) children = g_ptr_array_new();
-    for (GNode *child = parent->children; child; child = child->next) {
-        Branch *branch = child->data;
-        branch->row.depth = parent->parent ? ((const Branch *)parent->data)->row.depth + 1 : 0;
-        if (branch->row.total.ns >= least_ns)
+    for (Branch *child = parent->first_child; child; child = child->next_sibling)
+        if (child->row.total.weight >= min_weight)
             g_ptr_array_add(children, child);
-    }
     g_ptr_array_sort(children, by_rising_total);
     g_ptr_array_extend(pending, children, NULL, NULL);
 }
@@ -76,28 +102,23 @@ static void add_row(View *view, const Branch *branch)
     g_ptr_array_add(view->rows, row);
 }
 
-static gboolean free_branch(GNode *node, void *data G_GNUC_UNUSED)
-{
-    g_free(node->data);
-    return false;
-}
-
 View *view_tree(const Report *report)
 {
     View *view =
         view_new("tree", "Function", g_strdup("Call tree, down to 1% and with recursion folded"));
-    GNode *root = node_new(NULL);
+    g_autoptr(GHashTable) branches = g_hash_table_new_full(branch_hash, branch_equal, g_free, NULL);
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    g_autoptr(GHashTable) on_path = g_hash_table_new(NULL, NULL);
+    Tree tree = {.branches = branches, .path = path, .on_path = on_path};
     for (unsigned i = 0; i < report->tallies->len; i++)
-        add_tally(root, &g_array_index(report->tallies, Tally, i));
-    int64_t least_ns = least_row_ns(report);
+        add_tally(report, &tree, &g_array_index(report->tallies, Tally, i));
+    int64_t min_weight = min_row_weight(report);
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    push_children(pending, root, least_ns);
+    push_children(pending, &tree.root, min_weight);
     while (pending->len > 0) {
-        const GNode *node = g_ptr_array_steal_index(pending, pending->len - 1);
-        add_row(view, node->data);
-        push_children(pending, node, least_ns);
+        const Branch *branch = g_ptr_array_steal_index(pending, pending->len - 1);
+        add_row(view, branch);
+        push_children(pending, branch, min_weight);
     }
-    g_node_traverse(root, G_POST_ORDER, G_TRAVERSE_ALL, -1, free_branch, NULL);
-    g_node_destroy(root);
     return view;
 }

@@ -1,7 +1,6 @@
 /* The callers and callees of one function. */
 #include <string.h>
 
-#include "analysis/essential.h"
 #include "analysis/view_rows.h"
 
 /* "visit" and "Tree::visit" both name "app::Tree::visit<int>(Node*)". */
@@ -18,14 +17,14 @@ static bool is_named(const Frame *frame, const char *wanted)
     return false;
 }
 
-/* With the runtime's insides only if that is where the function is. */
-static GPtrArray *frames_around(const Sample *sample, const char *wanted)
+/* The sample's filtered frames if `wanted` is among them; otherwise all its frames. */
+static GPtrArray *frames_to_search(const Report *report, const Sample *sample, const char *wanted)
 {
-    g_autoptr(GPtrArray) frames = essential_frames(sample);
+    g_autoptr(GPtrArray) frames = report_frames(report, sample);
     for (unsigned i = 0; i < frames->len; i++)
         if (is_named(frames->pdata[i], wanted))
             return g_steal_pointer(&frames);
-    return stack_frames(sample->stack);
+    return sample_frames(sample, report->options.with_kernel);
 }
 
 static void count_caller(View *view, const Tally *tally, const Frame *caller, bool is_self)
@@ -52,9 +51,10 @@ static void count_callee(View *view, const Tally *tally, const Frame *frame, con
     row_count(row, tally, is_self);
 }
 
-static void count_neighbours(View *callers, View *callees, const Tally *tally, const char *wanted)
+static void count_callers_and_callees(const Report *report, View *callers, View *callees,
+                                      const Tally *tally, const char *wanted)
 {
-    g_autoptr(GPtrArray) frames = frames_around(tally->sample, wanted);
+    g_autoptr(GPtrArray) frames = frames_to_search(report, tally->sample, wanted);
     for (unsigned i = 0; i < frames->len; i++) {
         if (!is_named(frames->pdata[i], wanted))
             continue;
@@ -71,7 +71,8 @@ void view_callers_and_callees(const Report *report, GPtrArray *views)
     View *callees =
         view_new("callees", "Callee", g_strdup_printf("Called by %s, down to 1%%", wanted));
     for (unsigned i = 0; i < report->tallies->len; i++)
-        count_neighbours(callers, callees, &g_array_index(report->tallies, Tally, i), wanted);
+        count_callers_and_callees(report, callers, callees,
+                                  &g_array_index(report->tallies, Tally, i), wanted);
     g_ptr_array_add(views, callers);
     if (callers->rows->len == 0) {
         g_free(callers->title);
@@ -83,6 +84,6 @@ void view_callers_and_callees(const Report *report, GPtrArray *views)
         return;
     }
     g_ptr_array_add(views, callees);
-    view_finish(callers, least_row_ns(report));
-    view_finish(callees, least_row_ns(report));
+    view_finish(callers, min_row_weight(report));
+    view_finish(callees, min_row_weight(report));
 }

@@ -1,11 +1,11 @@
 #include "analysis/calls.h"
 
-#include "analysis/inquiry.h"
-#include "analysis/words.h"
+#include "analysis/text.h"
+#include "analysis/weights.h"
 
-/* With fewer, the time may be out by more than a third. */
+/* With fewer samples than this, the time per call may be wrong by more than a third. */
 enum {
-    LEAST_SAMPLES_FOR_A_TIME = 30,
+    MIN_SAMPLES_FOR_CALL_TIME = 30,
 };
 
 const CallCost *call_cost_of(const GArray *costs, const Function *function)
@@ -29,12 +29,18 @@ static void add_count(GArray *costs, const CallCount *calls)
     cost->is_inlined_somewhere |= calls->may_be_inlined;
 }
 
-/* A thread that is caught at a counted entry is paying for the count. */
-static bool is_being_counted(const Profile *profile, const Stack *stack)
+/* Their addresses may be those of different processes. */
+static bool is_same_code(const Location *a, const Location *b)
+{
+    return a->module_address == b->module_address &&
+           g_array_index(a->frames, Frame, 0).function ==
+               g_array_index(b->frames, Frame, 0).function;
+}
+
+bool call_is_being_counted(const Profile *profile, const Stack *stack)
 {
     for (unsigned i = 0; stack && i < profile->call_counts->len; i++)
-        if (g_array_index(profile->call_counts, CallCount, i).entry->address ==
-            stack->location->address)
+        if (is_same_code(g_array_index(profile->call_counts, CallCount, i).entry, stack->location))
             return true;
     return false;
 }
@@ -55,22 +61,28 @@ static void add_time(CallCost *cost, const Tally *tally)
 
 static void add_times(GArray *costs, const Profile *profile)
 {
-    g_autoptr(Evidence) all = evidence_new(profile);
-    for (unsigned i = 0; i < profile->threads->len; i++)
-        evidence_add_thread(all, profile->threads->pdata[i]);
-    g_autoptr(GArray) tallies = evidence_tally(all);
+    g_autoptr(SpanSet) all = span_set_new(profile);
+    g_autoptr(Weights) weights = weights_new(profile);
+    for (unsigned i = 0; i < profile->threads->len; i++) {
+        g_autoptr(SpanSet) spans = weights_spans(weights, profile->threads->pdata[i]);
+        span_set_add_all(all, spans);
+    }
+    g_autoptr(GArray) tallies = span_set_tally(all);
     for (unsigned t = 0; t < tallies->len; t++) {
         const Tally *tally = &g_array_index(tallies, Tally, t);
-        for (unsigned i = 0; i < costs->len && !is_being_counted(profile, tally->sample->stack);
-             i++)
+        for (unsigned i = 0;
+             i < costs->len && !call_is_being_counted(profile, tally->sample->stack); i++)
             add_time(&g_array_index(costs, CallCost, i), tally);
     }
-    /* Counting ends with the last snapshot, which is before the end of its slot. */
+    /*
+     * Each snapshot's weight covers a whole sampling interval, but counting ends at the last
+     * snapshot, part of the way through its interval. So scale the times to the counted period.
+     */
     int64_t covered = profile_weight(profile);
     double scale = (double)profile->duration_ns / (double)MAX(covered, 1);
     for (unsigned i = 0; i < costs->len; i++) {
         Amount *time = &g_array_index(costs, CallCost, i).time;
-        time->ns = (int64_t)MIN((double)time->ns * scale, (double)(INT64_MAX / 2));
+        time->weight = (int64_t)MIN((double)time->weight * scale, (double)(INT64_MAX / 2));
     }
 }
 
@@ -79,7 +91,7 @@ GArray *profile_call_costs(const Profile *profile)
     GArray *costs = g_array_new(false, false, sizeof(CallCost));
     for (unsigned i = 0; i < profile->call_counts->len; i++)
         add_count(costs, &g_array_index(profile->call_counts, CallCount, i));
-    /* Of merged recordings, some may have the time and not the count. */
+    /* When recordings are merged, some may have sampled a function without counting its calls. */
     for (unsigned i = 0; i < costs->len; i++)
         g_array_index(costs, CallCost, i).is_partial |= profile->part_count > 1;
     if (costs->len > 0 && profile->unit == UNIT_NANOSECONDS)
@@ -89,7 +101,7 @@ GArray *profile_call_costs(const Profile *profile)
 
 double call_cost_each_ns(const CallCost *cost)
 {
-    return cost->count ? (double)cost->time.ns / (double)cost->count : 0;
+    return cost->count ? (double)cost->time.weight / (double)cost->count : 0;
 }
 
 char *call_count_text(const CallCost *cost)
@@ -103,7 +115,8 @@ char *call_time_text(const CallCost *cost)
     if (call_cost_each_ns(cost) == 0)
         return g_strdup("-");
     g_autofree char *time = duration_text(MAX((int64_t)call_cost_each_ns(cost), 1));
-    return g_strconcat(cost->time.samples < LEAST_SAMPLES_FOR_A_TIME ? "~" : "", time, NULL);
+    return g_strconcat(amount_evidence(cost->time) < MIN_SAMPLES_FOR_CALL_TIME ? "~" : "", time,
+                       NULL);
 }
 
 void add_call_caveats(GPtrArray *caveats, const Report *report)
@@ -120,26 +133,4 @@ void add_call_caveats(GPtrArray *caveats, const Report *report)
     if (costs->len > 0 && filter_is_set(&report->options.filter))
         g_ptr_array_add(caveats,
                         g_strdup("Calls, and the time of each, take no notice of the filters."));
-}
-
-static char *key_if_being_counted(const Sample *sample, void *profile)
-{
-    return is_being_counted(profile, sample->stack) ? g_strdup("") : NULL;
-}
-
-/* Large or small, this time is no hot spot of the program's. */
-void find_counting(Inquiry *inquiry)
-{
-    if (inquiry->profile->call_counts->len == 0)
-        return;
-    g_autoptr(Evidence) counting =
-        evidence_largest(inquiry->unexplained, key_if_being_counted, (void *)inquiry->profile);
-    inquiry_claim(inquiry, counting);
-    if (!inquiry_is_large(inquiry, counting))
-        return;
-    GString *text = g_string_new(NULL);
-    append_share(text, inquiry_share(inquiry, counting));
-    g_string_append(text, " went to counting the calls. Run it without --calls to see where the "
-                          "time goes otherwise.");
-    inquiry_add(inquiry, "counting", "Counting", counting, text);
 }

@@ -1,102 +1,33 @@
 #include "analysis/caveats.h"
 
-#include <string.h>
-
 #include "analysis/calls.h"
-#include "analysis/essential.h"
+#include "analysis/interpreters.h"
+#include "analysis/symbol_hint.h"
 
-#define LEAST_SHARE_FOR_HINT 0.1
+#define MIN_INTERPRETED_SHARE 0.1
+#define MIN_INCOMPLETE_SHARE 0.02 /* fewer change no total by more than chance does */
 
-typedef struct {
-    const Function *example;
-    uint64_t samples, running;
-    bool lacks_names; /* and not only lines */
-    const Tally *last_counted;
-} Lack;
-
-/* A .NET assembly, whose lines no debug package would give. */
-static bool is_assembly(const char *path)
+static void add_interpreter_note(GPtrArray *caveats, const Report *report)
 {
-    return strstr(path, ".dll") || strstr(path, ".exe");
-}
-
-static void count_lacks(GHashTable *lacks, const Tally *tally)
-{
-    g_autoptr(GPtrArray) frames = essential_frames(tally->sample);
-    for (unsigned i = 0; i < frames->len; i++) {
-        const Frame *frame = frames->pdata[i];
-        const Function *function = frame->function;
-        if (g_array_index(frame->location->frames, Frame, 0).file || frame->file ||
-            !function->module || is_assembly(function->module) ||
-            !g_path_is_absolute(function->module) ||
-            (function->has_symbol && frame_is_runtime(frame)))
-            continue;
-        Lack *lack = g_hash_table_lookup(lacks, function->module);
-        if (!lack) {
-            lack = g_new0(Lack, 1);
-            lack->example = function;
-            g_hash_table_insert(lacks, (void *)function->module, lack);
-        }
-        lack->lacks_names |= !function->has_symbol;
-        uint64_t samples = lack->last_counted == tally ? 0 : tally->amount.samples;
-        lack->samples += samples;
-        lack->running += tally->sample->state == THREAD_RUNNING ? samples : 0;
-        lack->last_counted = tally;
+    const Frame *first = NULL;
+    Amount interpreted = {0};
+    for (unsigned i = 0; i < report->tallies->len; i++) {
+        const Tally *tally = &g_array_index(report->tallies, Tally, i);
+        const Frame *loop = sample_opaque_loop(tally->sample);
+        first = first ? first : loop;
+        if (loop &&
+            g_str_equal(frame_interpreted_language(loop), frame_interpreted_language(first)))
+            amount_add(&interpreted, tally->amount);
     }
-}
-
-static char *describe_lack(const Lack *lack)
-{
-    const char *path = lack->example->module;
-    return g_strdup_printf(
-        "%s %s. %s", path,
-        lack->lacks_names ? "is stripped, so its functions appear as module+offset"
-                          : "has no debug information, so its frames have no lines",
-        path_is_packaged(path)
-            ? "Install its debug package (NAME-dbgsym on Debian and Ubuntu, "
-              "`dnf debuginfo-install NAME` on Fedora); it need not be restarted."
-            : "Build it with -g and do not strip it, or install its debug file.");
-}
-
-static bool has_own_note(const Profile *profile, const Lack *lack)
-{
-    g_autofree char *start = g_strconcat(lack->example->module, " ", NULL);
-    for (unsigned i = 0; i < profile->notes->len; i++)
-        if (g_str_has_prefix(profile->notes->pdata[i], start))
-            return true;
-    return false;
-}
-
-/* Names are missed more where a thread works than where it waits. */
-static uint64_t weight_of(const Lack *lack)
-{
-    return lack->samples + 2 * lack->running;
-}
-
-/* The path settles a tie, since the order of the table differs from run to run. */
-static bool is_worse(const Lack *a, const Lack *b)
-{
-    if (weight_of(a) != weight_of(b))
-        return weight_of(a) > weight_of(b);
-    return strcmp(a->example->module, b->example->module) < 0;
-}
-
-static void add_symbol_hint(GPtrArray *caveats, const Report *report)
-{
-    g_autoptr(GHashTable) lacks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (unsigned i = 0; i < report->tallies->len; i++)
-        count_lacks(lacks, &g_array_index(report->tallies, Tally, i));
-    const Lack *worst = NULL;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, lacks);
-    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-        const Lack *lack = value;
-        if (!has_own_note(report->profile, lack) && (!worst || is_worse(lack, worst)))
-            worst = lack;
-    }
-    uint64_t sample_count = report_amount(report).samples;
-    if (worst && (double)worst->samples >= LEAST_SHARE_FOR_HINT * (double)sample_count)
-        g_ptr_array_add(caveats, describe_lack(worst));
+    if (!first || amount_share(interpreted, report_amount(report)) < MIN_INTERPRETED_SHARE)
+        return;
+    /* The tools that it names are for the time of a live process. */
+    bool is_timed = report->profile->unit != UNIT_BYTES && report->profile->origin != ORIGIN_CORE;
+    g_autofree char *advice = is_timed ? interpreter_advice(first) : NULL;
+    g_ptr_array_add(
+        caveats, g_strdup_printf(
+                     "These stacks show the %s interpreter, and not the program that it runs.%s%s",
+                     frame_interpreted_language(first), advice ? " " : "", advice ? advice : ""));
 }
 
 static void add_torn_count(GPtrArray *caveats, const Profile *profile)
@@ -115,13 +46,63 @@ static void add_incomplete_count(GPtrArray *caveats, const Report *report)
     uint64_t incomplete = 0;
     for (unsigned i = 0; i < report->tallies->len; i++) {
         const Tally *tally = &g_array_index(report->tallies, Tally, i);
-        incomplete += tally->sample->stack_end == STACK_COMPLETE ? 0 : tally->amount.samples;
+        incomplete +=
+            tally->sample->stack_end == STACK_COMPLETE ? 0 : amount_evidence(tally->amount);
     }
-    if (incomplete)
+    uint64_t all = amount_evidence(report_amount(report));
+    if (!incomplete || (double)incomplete < MIN_INCOMPLETE_SHARE * (double)all)
+        return;
+    if (report->profile->unit == UNIT_WEIGHT)
+        g_ptr_array_add(caveats, g_strdup_printf("Stacks with %.0f%% of the weight end early, so "
+                                                 "the totals of their outer functions are too low.",
+                                                 100 * (double)incomplete / (double)all));
+    else
         g_ptr_array_add(caveats, g_strdup_printf("%" G_GUINT64_FORMAT " of %" G_GUINT64_FORMAT
                                                  " stacks end early, so the totals of their outer "
                                                  "functions are too low.",
-                                                 incomplete, report_amount(report).samples));
+                                                 incomplete, all));
+}
+
+static void add_folded_note(GPtrArray *caveats, const Profile *profile)
+{
+    if (profile->period)
+        g_ptr_array_add(caveats, g_strdup_printf("Every count is a multiple of %" G_GINT64_FORMAT
+                                                 ", which is taken for the period of one sample.",
+                                                 profile->period));
+    if (profile->unit == UNIT_WEIGHT)
+        g_ptr_array_add(
+            caveats,
+            g_strdup("These counts look like periods, times or bytes, and not like samples. So the "
+                     "sampling error is unknown, and shares have no intervals."));
+}
+
+static void add_approximate_note(GPtrArray *caveats, const Report *report)
+{
+    for (unsigned i = 0; i < report->tallies->len; i++) {
+        const Stack *stack = g_array_index(report->tallies, Tally, i).sample->stack;
+        while (stack && !stack->location->is_approximate)
+            stack = stack->caller;
+        if (!stack)
+            continue;
+        g_ptr_array_add(
+            caveats,
+            g_strdup("In the innermost compiled method of a stack, the line and the inlined calls "
+                     "are approximate, so findings blame that method. Its callers are exact."));
+        return;
+    }
+}
+
+/* True too if no thread was ever in the kernel, since nothing is missing then. */
+static bool has_kernel_stack(const Report *report)
+{
+    bool lacks_any = false;
+    for (unsigned i = 0; i < report->tallies->len; i++) {
+        const Sample *sample = g_array_index(report->tallies, Tally, i).sample;
+        if (sample->kernel_stack)
+            return true;
+        lacks_any |= sample->syscall || sample->state != THREAD_RUNNING;
+    }
+    return !lacks_any;
 }
 
 GPtrArray *report_caveats(const Report *report)
@@ -129,14 +110,24 @@ GPtrArray *report_caveats(const Report *report)
     GPtrArray *caveats = g_ptr_array_new_with_free_func(g_free);
     const GPtrArray *notes = report->profile->notes;
     for (unsigned i = 0; i < notes->len; i++)
-        g_ptr_array_add(caveats, g_strdup(notes->pdata[i]));
+        if (!note_names_package(notes->pdata[i]))
+            g_ptr_array_add(caveats, g_strdup(notes->pdata[i]));
+    add_folded_note(caveats, report->profile);
     add_torn_count(caveats, report->profile);
+    if (report->options.with_kernel && !has_kernel_stack(report))
+        g_ptr_array_add(caveats,
+                        g_strdup("No sample has kernel frames. Reading them takes root, or for "
+                                 "running threads kernel.perf_event_paranoid at 1."));
     add_call_caveats(caveats, report);
     if (filter_is_set(&report->options.filter))
         g_ptr_array_add(caveats, g_strdup(report->tallies->len
                                               ? "Shares are of the samples that pass the filters."
                                               : "No sample passes the filters."));
     add_incomplete_count(caveats, report);
-    add_symbol_hint(caveats, report);
+    add_interpreter_note(caveats, report);
+    add_approximate_note(caveats, report);
+    char *hint = report_symbol_hint(report);
+    if (hint)
+        g_ptr_array_add(caveats, hint);
     return caveats;
 }

@@ -6,7 +6,7 @@ bool filter_is_set(const Filter *filter)
            filter->ignore || filter->from_ns || filter->to_ns;
 }
 
-void filter_cut(const Filter *filter, Profile *profile)
+void filter_apply_time_window(const Filter *filter, Profile *profile)
 {
     if (filter->from_ns || filter->to_ns)
         profile_keep_window(profile, filter->from_ns, filter->to_ns ? filter->to_ns : INT64_MAX);
@@ -32,7 +32,8 @@ static bool has_function(const GRegex *regex, const Stack *stack)
 {
     for (; stack; stack = stack->caller) {
         const GArray *frames = stack->location->frames;
-        if (stack->asked_for && g_regex_match(regex, stack->asked_for->function->name, 0, NULL))
+        if (stack->requested_callee &&
+            g_regex_match(regex, stack->requested_callee->function->name, 0, NULL))
             return true;
         for (unsigned i = 0; i < frames->len; i++)
             if (g_regex_match(regex, g_array_index(frames, Frame, i).function->name, 0, NULL))

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/words.h"
+#include "analysis/text.h"
 
 static void append_pause(GString *line, const Report *report)
 {
@@ -30,15 +30,19 @@ static void append_sampling(GString *line, const Report *report)
 static void append_bytes(GString *line, const Report *report)
 {
     const Profile *profile = report->profile;
-    bool is_census = profile->origin == ORIGIN_CENSUS;
+    bool is_heap_snapshot = profile->origin == ORIGIN_HEAP_SNAPSHOT;
     Amount all = report_amount(report);
-    g_autofree char *bytes = bytes_text(all.ns);
+    g_autofree char *bytes = bytes_text(all.weight);
     g_autofree char *count = count_text(all.samples);
     g_autofree char *duration = duration_text(profile->duration_ns);
+    if (profile->total_unknown) {
+        g_string_append_printf(line, ": allocations over %s; the total is unknown", duration);
+        return;
+    }
     g_string_append_printf(line, ": %s%s in %s %s%s%s %s",
                            profile_is_estimated(profile) ? "an estimated " : "", bytes, count,
-                           is_census ? "object" : "allocation", plural(all.samples),
-                           is_census ? "; held still for" : " over", duration);
+                           is_heap_snapshot ? "object" : "allocation", plural(all.samples),
+                           is_heap_snapshot ? "; paused for" : " over", duration);
 }
 
 static void append_threads(GString *line, const Report *report)
@@ -46,7 +50,7 @@ static void append_threads(GString *line, const Report *report)
     const Profile *profile = report->profile;
     g_string_append_printf(line, ": %u thread%s", profile->threads->len,
                            plural(profile->threads->len));
-    if (profile->fatal_signal)
+    if (profile_crashing_tid(profile))
         g_string_append_printf(line, ", in a core; ended by %s in thread %d", profile->fatal_signal,
                                profile->fatal_tid);
     else if (profile->origin == ORIGIN_CORE)
@@ -58,6 +62,10 @@ static void append_threads(GString *line, const Report *report)
 char *report_headline(const Report *report)
 {
     const Profile *profile = report->profile;
+    if (profile->unit == UNIT_WEIGHT)
+        return g_strdup_printf("Folded stacks: a weight of %" PRId64
+                               ", from an unknown number of samples",
+                               profile_weight(profile));
     if (profile->origin == ORIGIN_FOLDED)
         return g_strdup_printf("Folded stacks: %" PRIu64 " samples", profile_trials(profile));
     GString *line = g_string_new(NULL);
@@ -66,7 +74,7 @@ char *report_headline(const Report *report)
     if (profile->part_count > 1)
         g_string_printf(line, "%u recordings, one after another", profile->part_count);
     else if (report->process_count > 1)
-        g_string_append_printf(line, " and %u descendant%s", report->process_count - 1,
+        g_string_append_printf(line, " and %u other%s", report->process_count - 1,
                                plural(report->process_count - 1));
     if (profile->unit == UNIT_BYTES)
         append_bytes(line, report);

@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+#include "analysis/background.h"
+#include "analysis/frame_filter.h"
+#include "analysis/services.h"
+#include "profile/folding.h"
+
 static bool is_in_signal_handler(const Sample *sample)
 {
     for (const Stack *stack = sample->stack; stack; stack = stack->caller)
@@ -11,7 +16,10 @@ static bool is_in_signal_handler(const Sample *sample)
     return false;
 }
 
-/* A collector stops every thread, so that says nothing of what this one has to do. */
+/*
+ * The garbage collector stops every thread, so such a span says nothing about whether
+ * the thread is idle.
+ */
 static bool is_stopped_by_collector(const Report *report, const Span *span)
 {
     const Sample *sample = span->sample;
@@ -20,18 +28,21 @@ static bool is_stopped_by_collector(const Report *report, const Span *span)
             is_in_signal_handler(sample));
 }
 
-const Sample *report_resting_sample(const Report *report, const Thread *thread)
+const Sample *report_idle_sample(const Report *report, const Thread *thread)
 {
+    const Sample *usual = g_hash_table_lookup(report->background, thread);
+    if (usual)
+        return usual;
     for (unsigned i = 0; i < thread->spans->len; i++)
         if (!is_stopped_by_collector(report, &g_array_index(thread->spans, Span, i)))
             return g_array_index(thread->spans, Span, i).sample;
     return NULL;
 }
 
-/* Every snapshot found it at one stack, waiting for work. */
+/* Whether every sample found the thread at the same stack, waiting for work. */
 static bool is_idle(const Report *report, const Thread *thread)
 {
-    const Sample *first = report_resting_sample(report, thread);
+    const Sample *first = report_idle_sample(report, thread);
     for (unsigned i = 0; first && i < thread->spans->len; i++) {
         const Span *span = &g_array_index(thread->spans, Span, i);
         const Sample *sample = span->sample;
@@ -40,10 +51,10 @@ static bool is_idle(const Report *report, const Thread *thread)
             !is_stopped_by_collector(report, span))
             return false;
     }
-    return first;
+    return first && thread->cpu_samples->len == 0;
 }
 
-/* The IDs of the threads that some thread was held up by. */
+/* The set of thread_keys of the holders of every wait that is not a wait for work. */
 static GHashTable *list_holders(const Profile *profile)
 {
     GHashTable *tids = g_hash_table_new(NULL, NULL);
@@ -65,7 +76,7 @@ static GHashTable *list_holders(const Profile *profile)
 static int by_id(const void *left, const void *right, void *data)
 {
     const Thread *a = *(void *const *)left, *b = *(void *const *)right;
-    pid_t first = ((const Profile *)data)->fatal_tid;
+    pid_t first = profile_crashing_tid(data);
     if (a->part != b->part)
         return a->part > b->part ? 1 : -1;
     if (first && (a->tid == first || b->tid == first))
@@ -76,10 +87,56 @@ static int by_id(const void *left, const void *right, void *data)
 
 static bool has_included_sample(const Report *report, const Thread *thread)
 {
-    for (unsigned i = 0; i < thread->spans->len; i++)
-        if (report_includes(report, thread, g_array_index(thread->spans, Span, i).sample))
-            return true;
-    return false;
+    if (!filter_is_set(&report->options.filter))
+        return true;
+    g_autoptr(SpanSet) spans = report_thread_spans(report, thread);
+    return spans->items->len > 0;
+}
+
+/* Takes the background threads out of `busy_set`, unless another thread waits for them. */
+static void set_background_aside(Report *report, const GPtrArray *threads, GHashTable *holders)
+{
+    if (report->profile->unit != UNIT_NANOSECONDS || filter_is_set(&report->options.filter))
+        return;
+    g_autoptr(GPtrArray) busy = g_ptr_array_new();
+    for (unsigned i = 0; i < threads->len; i++)
+        if (g_hash_table_contains(report->busy_set, threads->pdata[i]))
+            g_ptr_array_add(busy, threads->pdata[i]);
+    g_autoptr(GHashTable) found = find_background_threads(report->weights, busy);
+    for (unsigned i = 0; i < busy->len; i++) {
+        Thread *thread = busy->pdata[i];
+        void *usual = g_hash_table_lookup(found, thread);
+        if (usual && !g_hash_table_contains(holders, thread_key(thread->part, thread->tid))) {
+            g_hash_table_remove(report->busy_set, thread);
+            g_hash_table_insert(report->background, thread, usual);
+        }
+    }
+}
+
+/*
+ * A JVM or V8 has many threads of its own that work in bursts. One that works little is idle, and
+ * the waits of the others do not count beside the program's own threads.
+ */
+static void set_vm_services_aside(Report *report, const GPtrArray *threads)
+{
+    bool has_others = false;
+    for (unsigned i = 0; i < threads->len && report->profile->unit == UNIT_NANOSECONDS &&
+                         !filter_is_set(&report->options.filter);
+         i++) {
+        Thread *thread = threads->pdata[i];
+        if (!g_hash_table_contains(report->busy_set, thread))
+            continue;
+        if (!thread_is_vm_service(thread)) {
+            has_others = true;
+            continue;
+        }
+        const Sample *usual = usual_wait_of_service(report->weights, thread);
+        g_hash_table_insert(usual ? report->background : report->services, thread, (void *)usual);
+        if (usual)
+            g_hash_table_remove(report->busy_set, thread);
+    }
+    if (!has_others)
+        g_hash_table_remove_all(report->services);
 }
 
 static void split_threads(Report *report)
@@ -96,10 +153,13 @@ static void split_threads(Report *report)
     for (unsigned i = 0; i < threads->len; i++) {
         Thread *thread = threads->pdata[i];
         if (!is_idle(report, thread) ||
-            (report->profile->fatal_signal && thread->tid == report->profile->fatal_tid) ||
+            (report->profile->fatal_signal &&
+             thread->tid == profile_crashing_tid(report->profile)) ||
             g_hash_table_contains(holders, thread_key(thread->part, thread->tid)))
             g_hash_table_add(report->busy_set, thread);
     }
+    set_background_aside(report, threads, holders);
+    set_vm_services_aside(report, threads);
     report->all_idle = threads->len > 0 && g_hash_table_size(report->busy_set) == 0;
 
     const void *last_process = NULL;
@@ -115,16 +175,16 @@ static void split_threads(Report *report)
     }
 }
 
-/* Selection sampling: every subset is as likely as any other. */
-static void draw_snapshots(Report *report, const Evidence *counted)
+/* Picks the snapshots to print by selection sampling, so every subset is equally likely. */
+static void draw_snapshots(Report *report, const SpanSet *counted)
 {
     const Profile *profile = report->profile;
     g_autoptr(GRand) random = g_rand_new_with_seed(profile->seed);
     g_autoptr(GArray) candidates =
-        filter_is_set(&report->options.filter) ? evidence_snapshots(counted) : NULL;
-    unsigned total = !profile_has_moments(profile) ? 0
-                     : candidates                  ? candidates->len
-                                                   : profile->snapshots->len;
+        filter_is_set(&report->options.filter) ? span_set_snapshots(counted) : NULL;
+    unsigned total = !profile_has_timeline(profile) ? 0
+                     : candidates                   ? candidates->len
+                                                    : profile->snapshots->len;
     for (unsigned i = 0; i < total; i++)
         if (g_rand_double(random) * (total - i) < report->options.show - report->shown->len)
             g_array_append_vals(report->shown,
@@ -139,7 +199,7 @@ static void mark_collections(Report *report)
         const GArray *spans = ((const Thread *)profile->threads->pdata[t])->spans;
         for (unsigned s = 0; s < spans->len; s++) {
             const Span *span = &g_array_index(spans, Span, s);
-            if (span->sample->collection)
+            if (span->sample->collection >= COLLECTION_SOME)
                 memset(report->collections + span->first, (int)span->sample->collection,
                        span->count);
         }
@@ -148,6 +208,10 @@ static void mark_collections(Report *report)
 
 Report *report_new(const Profile *profile, ReportOptions options)
 {
+    if (options.with_native)
+        profile_unfold(profile);
+    /* Whoever made folded stacks has chosen their frames already. */
+    options.with_kernel |= profile->origin == ORIGIN_FOLDED;
     Report *report = g_new(Report, 1);
     *report = (Report){
         .profile = profile,
@@ -157,15 +221,19 @@ Report *report_new(const Profile *profile, ReportOptions options)
         .idle = g_ptr_array_new(),
         .busy = g_ptr_array_new(),
         .attribution = attribution_new(options.library),
+        .weights = weights_new(profile),
+        .coroutines = coroutines_of_profile(profile, &options.filter),
         .by_tid = g_hash_table_new(NULL, NULL),
+        .background = g_hash_table_new(NULL, NULL),
         .busy_set = g_hash_table_new(NULL, NULL),
+        .services = g_hash_table_new(NULL, NULL),
         .passes = g_hash_table_new(NULL, NULL),
     };
     mark_collections(report);
     split_threads(report);
-    g_autoptr(Evidence) counted = report_evidence(report, report->active);
+    g_autoptr(SpanSet) counted = report_spans(report, report->active);
     draw_snapshots(report, counted);
-    report->tallies = evidence_tally(counted);
+    report->tallies = span_set_tally(counted);
     return report;
 }
 
@@ -177,8 +245,12 @@ void report_free(Report *report)
     g_ptr_array_unref(report->idle);
     g_ptr_array_unref(report->busy);
     attribution_free(report->attribution);
+    weights_free(report->weights);
+    g_ptr_array_unref(report->coroutines);
     g_hash_table_unref(report->by_tid);
     g_hash_table_unref(report->busy_set);
+    g_hash_table_unref(report->services);
+    g_hash_table_unref(report->background);
     g_hash_table_unref(report->passes);
     g_free(report->collections);
     g_free(report);
@@ -203,28 +275,34 @@ const Sample *report_sample_at(const Report *report, const Thread *thread, unsig
     return sample && report_includes(report, thread, sample) ? sample : NULL;
 }
 
-static void add_included(const Report *report, Evidence *evidence, const Thread *thread)
+static void add_included_spans(const Report *report, SpanSet *set, const Thread *thread,
+                               bool with_waits)
 {
-    for (unsigned i = 0; i < thread->spans->len; i++) {
-        Span span = g_array_index(thread->spans, Span, i);
-        if (report_includes(report, thread, span.sample))
-            evidence_add(evidence, (Sighting){thread, span});
+    g_autoptr(SpanSet) all = weights_spans(report->weights, thread);
+    for (unsigned i = 0; i < all->items->len; i++) {
+        const Sample *sample = span_set_at(all, i)->span.sample;
+        if (report_includes(report, thread, sample) &&
+            (with_waits || sample->collection || !sample_awaits_work(sample)))
+            span_set_add(set, *span_set_at(all, i));
     }
 }
 
-Evidence *report_thread_evidence(const Report *report, const Thread *thread)
+SpanSet *report_thread_spans(const Report *report, const Thread *thread)
 {
-    Evidence *evidence = evidence_new(report->profile);
-    add_included(report, evidence, thread);
-    return evidence;
+    SpanSet *set = span_set_new(report->profile);
+    add_included_spans(report, set, thread, true);
+    return set;
 }
 
-Evidence *report_evidence(const Report *report, const GPtrArray *threads)
+SpanSet *report_spans(const Report *report, const GPtrArray *threads)
 {
-    Evidence *evidence = evidence_new(report->profile);
+    SpanSet *set = span_set_new(report->profile);
+    bool counts_all = report->options.all_threads && threads != report->busy;
     for (unsigned i = 0; i < threads->len; i++)
-        add_included(report, evidence, threads->pdata[i]);
-    return evidence;
+        add_included_spans(report, set, threads->pdata[i],
+                           counts_all ||
+                               !g_hash_table_contains(report->services, threads->pdata[i]));
+    return set;
 }
 
 const Thread *report_find_thread(const Report *report, unsigned part, pid_t tid)
@@ -267,4 +345,31 @@ Amount report_amount(const Report *report)
 Collection report_collection_at(const Report *report, unsigned snapshot)
 {
     return (Collection)report->collections[snapshot];
+}
+
+GPtrArray *report_frames(const Report *report, const Sample *sample)
+{
+    return report->options.with_kernel ? filtered_frames_with_kernel(sample)
+                                       : filtered_frames(sample);
+}
+
+SummaryFlags report_summary_flags(const Report *report)
+{
+    return SUMMARY_FILTERED_FRAMES | (report->options.with_kernel ? SUMMARY_KERNEL_FRAMES : 0);
+}
+
+const Coroutines *report_coroutines_of(const Report *report, unsigned part, pid_t pid)
+{
+    for (unsigned i = report->coroutines->len; i > 0; i--) {
+        const Coroutines *coroutines = report->coroutines->pdata[i - 1];
+        if (coroutines->log->part == part && coroutines->log->pid == pid && coroutines->is_present)
+            return coroutines;
+    }
+    return NULL;
+}
+
+GArray *report_coroutine_tallies(const Report *report, const Coroutines *coroutines)
+{
+    bool shows_all = report->options.all_threads;
+    return coroutines_tally(coroutines, report->profile, shows_all || report->all_idle, shows_all);
 }

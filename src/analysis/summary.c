@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "analysis/essential.h"
+#include "analysis/frame_filter.h"
 
-/* A chain of callers that only pass the time on gets this many rows, the innermost. */
+/* In a chain of callers with no self time and the same total, only the innermost get rows. */
 enum {
-    MOST_PASSING_ROWS = 3,
+    MAX_PASS_THROUGH_ROWS = 3,
 };
-#define LEAST_SHARE 0.005
+#define MIN_ROW_SHARE 0.005
 
 typedef struct {
     FunctionCost cost;
@@ -27,14 +27,21 @@ static Row *row_for(Summary *summary, GHashTable *rows, const Frame *frame)
     return row;
 }
 
+static GPtrArray *frames_to_count(const Sample *sample, SummaryFlags flags)
+{
+    if (!(flags & SUMMARY_FILTERED_FRAMES))
+        return sample_frames(sample, flags & SUMMARY_KERNEL_FRAMES);
+    return flags & SUMMARY_KERNEL_FRAMES ? filtered_frames_with_kernel(sample)
+                                         : filtered_frames(sample);
+}
+
 static void add_tally(Summary *summary, GHashTable *rows, const Tally *tally, SummaryFlags flags)
 {
     const Sample *sample = tally->sample;
     Amount running = sample->state == THREAD_RUNNING ? tally->amount : (Amount){0};
     amount_add(&summary->all, tally->amount);
     amount_add(&summary->running, running);
-    g_autoptr(GPtrArray) frames =
-        flags & SUMMARY_ESSENTIAL_FRAMES ? essential_frames(sample) : stack_frames(sample->stack);
+    g_autoptr(GPtrArray) frames = frames_to_count(sample, flags);
     for (unsigned i = 0; i < frames->len; i++) {
         Row *row = row_for(summary, rows, frames->pdata[i]);
         row->cost.depth = MIN(row->cost.depth, frames->len - 1 - i);
@@ -51,8 +58,8 @@ static void add_tally(Summary *summary, GHashTable *rows, const Tally *tally, Su
 static int by_total(const void *left, const void *right)
 {
     const FunctionCost *a = *(void *const *)left, *b = *(void *const *)right;
-    if (a->total.ns != b->total.ns)
-        return a->total.ns > b->total.ns ? -1 : 1;
+    if (a->total.weight != b->total.weight)
+        return a->total.weight > b->total.weight ? -1 : 1;
     if (a->depth != b->depth)
         return a->depth < b->depth ? -1 : 1;
     return strcmp(a->function->name, b->function->name);
@@ -61,7 +68,7 @@ static int by_total(const void *left, const void *right)
 static int by_self(const void *left, const void *right)
 {
     const FunctionCost *a = *(void *const *)left, *b = *(void *const *)right;
-    return (a->self.ns < b->self.ns) - (a->self.ns > b->self.ns);
+    return (a->self.weight < b->self.weight) - (a->self.weight > b->self.weight);
 }
 
 Summary *summary_new(const GArray *tallies, SummaryFlags flags)
@@ -71,7 +78,7 @@ Summary *summary_new(const GArray *tallies, SummaryFlags flags)
     g_autoptr(GHashTable) rows = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < tallies->len; i++) {
         const Tally *tally = &g_array_index(tallies, Tally, i);
-        if (!(flags & SUMMARY_RUNNING_ONLY) || tally->sample->state == THREAD_RUNNING)
+        if (!(flags & SUMMARY_RUNNING_ONLY) || sample_is_on_cpu(tally->sample))
             add_tally(summary, rows, tally, flags);
     }
     g_ptr_array_sort(summary->functions, by_total);
@@ -100,39 +107,39 @@ GPtrArray *summary_rows_by_self(const Summary *summary)
     return rows;
 }
 
-/* Whether enough rows below this one have much the same total to tell its story. */
-static bool only_passes_time_on(const Summary *summary, unsigned index)
+/* Whether the function has almost no self time, and enough later rows have nearly its total. */
+static bool is_pass_through(const Summary *summary, unsigned index)
 {
     const GPtrArray *functions = summary->functions;
     const FunctionCost *cost = functions->pdata[index];
-    unsigned below = index + (cost->function->has_symbol ? MOST_PASSING_ROWS : 1);
-    if (amount_share(cost->self, summary->all) >= LEAST_SHARE || below >= functions->len)
+    unsigned below = index + (cost->function->has_symbol ? MAX_PASS_THROUGH_ROWS : 1);
+    if (amount_share(cost->self, summary->all) >= MIN_ROW_SHARE || below >= functions->len)
         return false;
     const FunctionCost *later = functions->pdata[below];
     return amount_share(later->total, cost->total) > (cost->function->has_symbol ? 0.99 : 0.95);
 }
 
-static void pick(GPtrArray *rows, FunctionCost *cost)
+static void add_once(GPtrArray *rows, FunctionCost *cost)
 {
     if (!g_ptr_array_find(rows, cost, NULL))
         g_ptr_array_add(rows, cost);
 }
 
-GPtrArray *summary_pick_rows(const Summary *summary, unsigned limit)
+GPtrArray *summary_pick_rows(const Summary *summary, unsigned max_rows)
 {
     GPtrArray *rows = g_ptr_array_new();
     g_autoptr(GPtrArray) leaves = summary_rows_by_self(summary);
-    for (unsigned i = 0; i < MIN(leaves->len, limit / 2); i++) {
+    for (unsigned i = 0; i < MIN(leaves->len, max_rows / 2); i++) {
         FunctionCost *cost = leaves->pdata[i];
-        if (amount_share(cost->self, summary->all) >= LEAST_SHARE)
-            pick(rows, cost);
+        if (amount_share(cost->self, summary->all) >= MIN_ROW_SHARE)
+            add_once(rows, cost);
     }
-    bool all_fit = summary->functions->len <= limit;
-    for (unsigned i = 0; i < summary->functions->len && rows->len < limit; i++) {
+    bool all_fit = summary->functions->len <= max_rows;
+    for (unsigned i = 0; i < summary->functions->len && rows->len < max_rows; i++) {
         FunctionCost *cost = summary->functions->pdata[i];
-        if (all_fit || (amount_share(cost->total, summary->all) >= LEAST_SHARE &&
-                        !only_passes_time_on(summary, i)))
-            pick(rows, cost);
+        if (all_fit || (amount_share(cost->total, summary->all) >= MIN_ROW_SHARE &&
+                        !is_pass_through(summary, i)))
+            add_once(rows, cost);
     }
     g_ptr_array_sort(rows, by_total);
     return rows;

@@ -1,12 +1,12 @@
 #include "analysis/view_rows.h"
 
-#include "analysis/essential.h"
-#include "analysis/words.h"
+#include "analysis/frame_filter.h"
+#include "analysis/text.h"
 
-#define LEAST_ROW_SHARE 0.01
+#define MIN_ROW_SHARE 0.01
 
 enum {
-    WIDEST_PLACE = 32,
+    MAX_PLACE_WIDTH = 32,
 };
 
 static void row_free(void *data)
@@ -20,9 +20,11 @@ static void row_free(void *data)
 View *view_new(const char *name, const char *subject, char *title)
 {
     View *view = g_new(View, 1);
-    *view = (View){name,  subject,
-                   title, g_ptr_array_new_with_free_func(row_free),
-                   false, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    *view = (View){.name = name,
+                   .subject = subject,
+                   .title = title,
+                   .rows = g_ptr_array_new_with_free_func(row_free),
+                   .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return view;
 }
 
@@ -60,30 +62,31 @@ void row_count(ViewRow *row, const Tally *tally, bool is_self)
 static int by_total(const void *left, const void *right)
 {
     const ViewRow *a = *(void *const *)left, *b = *(void *const *)right;
-    if (a->total.ns != b->total.ns)
-        return a->total.ns > b->total.ns ? -1 : 1;
-    return (a->running.ns < b->running.ns) - (a->running.ns > b->running.ns);
+    if (a->total.weight != b->total.weight)
+        return a->total.weight > b->total.weight ? -1 : 1;
+    return (a->running.weight < b->running.weight) - (a->running.weight > b->running.weight);
 }
 
-void view_finish(View *view, int64_t least_ns)
+void view_finish(View *view, int64_t min_weight)
 {
-    view->is_complete = least_ns == 0;
+    view->is_complete = min_weight == 0;
     g_hash_table_remove_all(view->by_key);
     g_ptr_array_sort(view->rows, by_total);
     unsigned kept = 0;
-    while (kept < view->rows->len && ((ViewRow *)view->rows->pdata[kept])->total.ns >= least_ns)
+    while (kept < view->rows->len &&
+           ((ViewRow *)view->rows->pdata[kept])->total.weight >= min_weight)
         kept++;
     g_ptr_array_set_size(view->rows, (int)kept);
 }
 
-int64_t least_row_ns(const Report *report)
+int64_t min_row_weight(const Report *report)
 {
-    return (int64_t)(LEAST_ROW_SHARE * (double)report_amount(report).ns);
+    return (int64_t)(MIN_ROW_SHARE * (double)report_amount(report).weight);
 }
 
 char *frame_place(const Frame *frame)
 {
     if (frame->file && !frame_is_runtime(frame))
-        return fit_source_place(frame->file, frame->line, WIDEST_PLACE);
+        return fit_source_place(frame->file, frame->line, MAX_PLACE_WIDTH);
     return g_strdup(frame->function->has_symbol ? function_module_name(frame->function) : NULL);
 }

@@ -1,12 +1,14 @@
-/* The other ways to sum a report up: by line, thread or module, as a tree, and around a function.
+/*
+ * A View is a table that sums a report up in another way than by function: by line, thread, process
+ * or module, as a call tree, or as the callers and callees of one function.
  */
 #pragma once
 
 #include "analysis/report.h"
 
-typedef struct ViewRow {
+typedef struct {
     char *label;
-    char *place;    /* where it is, or more about it; may be NULL */
+    char *place;    /* its file and line, module or other detail; may be NULL */
     unsigned depth; /* in a tree */
     Amount total, self, running;
 
@@ -18,9 +20,10 @@ typedef struct {
     const char *name;    /* as in the JSON */
     const char *subject; /* what a row is, as the heading of its column */
     char *title;
-    GPtrArray *rows;    /* ViewRow, in the order to show them */
-    bool is_complete;   /* it has even the smallest rows */
-    GHashTable *by_key; /* private */
+    GPtrArray *rows;      /* ViewRow, in the order to show them */
+    bool is_complete;     /* no row was dropped for being small */
+    bool names_processes; /* or threads, so a label matters more than its place */
+    GHashTable *by_key;   /* private */
 } View;
 
 /* Returns a new array of the views (View) that the report's options ask for. */

@@ -1,33 +1,32 @@
+/* The Arch descriptor for AArch64. */
 #include "arch/aarch64.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <glib.h>
 #include <string.h>
 
-/* The register set is x0 to x30, sp, pc and the flags, and DWARF counts them the same way. */
+/* NT_PRSTATUS holds x0 to x30, sp, pc and pstate. DWARF numbers them in the same order. */
 enum {
     WORD = 8,
-    NUMBER_REGISTER = 8,
+    NUMBER_REGISTER = 8, /* holds the system call's number */
     SLOT_PC = 32,
     SLOT_COUNT = 34,
     PAGE_BITS = 12,
 };
 
-#define SVC 0xd4000001U
+#define SVC 0xd4000001U /* svc #0 */
 
-uint32_t aarch64_instruction(Code code, size_t index)
+uint32_t aarch64_instruction(Bytes code, size_t index)
 {
-    uint32_t instruction = 0;
-    if (index < code.size / AARCH64_INSTRUCTION_SIZE)
-        memcpy(&instruction, code.bytes + index * AARCH64_INSTRUCTION_SIZE, sizeof instruction);
-    return instruction;
+    return index < code.size ? bytes_u32(code, index * AARCH64_INSTRUCTION_SIZE) : 0;
 }
 
-/* 1 is the last. */
-static uint32_t instruction_from_end(Code code, size_t place)
+/* A `position` of 1 is the last instruction. */
+static uint32_t instruction_from_end(Bytes code, size_t position)
 {
-    size_t size = place * AARCH64_INSTRUCTION_SIZE;
-    return size <= code.size ? aarch64_instruction(code_after(code, code.size - size), 0) : 0;
+    size_t size = position * AARCH64_INSTRUCTION_SIZE;
+    return size <= code.size ? aarch64_instruction(bytes_after(code, code.size - size), 0) : 0;
 }
 
 static void read_regset(const Regset *regset, Registers *registers, Syscall *call, long *result)
@@ -47,10 +46,10 @@ static void restart_syscall(Regset *regset, const Syscall *call)
 }
 
 /*
- * Before it stops a thread, the kernel steps back to a call that it means to restart. /proc shows
- * a sleeper after the call, so that is where this puts it.
+ * If the kernel is going to restart a system call, it moves the pc back to the svc before the
+ * ptrace stop. /proc shows a sleeping thread's pc after the svc, so this moves it forward to match.
  */
-static void find_syscall(Code around, Registers *registers, Syscall *call, long *result)
+static void find_syscall(Bytes around, Registers *registers, Syscall *call, long *result)
 {
     if (aarch64_instruction(around, 1) == SVC) {
         registers->pc += AARCH64_INSTRUCTION_SIZE;
@@ -63,19 +62,32 @@ static void find_syscall(Code around, Registers *registers, Syscall *call, long 
     call->number = (uint16_t)registers->value[NUMBER_REGISTER];
 }
 
-static long syscall_ending(Code code)
+static long syscall_number_at_end(Bytes code)
 {
     if (instruction_from_end(code, 1) != SVC)
         return NO_SYSCALL;
-    for (size_t place = 2; place * AARCH64_INSTRUCTION_SIZE <= code.size; place++) {
-        uint32_t instruction = instruction_from_end(code, place);
+    for (size_t position = 2; position * AARCH64_INSTRUCTION_SIZE <= code.size; position++) {
+        uint32_t instruction = instruction_from_end(code, position);
         if ((instruction & 0x7fe0001f) == (0x52800000 | NUMBER_REGISTER)) /* mov x8, #number */
             return aarch64_field(instruction, 5, 16);
     }
     return NO_SYSCALL;
 }
 
-static bool ends_with_call(Code code, uint64_t *callee)
+/* x0 holds the first argument until the result replaces it. */
+static bool find_sampled_syscall(Bytes before_pc, const Registers *registers, bool in_kernel,
+                                 Syscall *call, long *result)
+{
+    if (instruction_from_end(before_pc, 1) != SVC)
+        return false;
+    *call = arch_syscall_in_registers(&arch_aarch64, registers,
+                                      (uint16_t)registers->value[NUMBER_REGISTER]);
+    *result = in_kernel ? -ENOSYS : (long)registers->value[0];
+    call->args[0] = in_kernel ? call->args[0] : UNKNOWN_ARGUMENT;
+    return true;
+}
+
+static bool ends_with_call(Bytes code, uint64_t *callee)
 {
     uint32_t last = instruction_from_end(code, 1);
     uint64_t address = code.address + code.size - AARCH64_INSTRUCTION_SIZE;
@@ -84,17 +96,41 @@ static bool ends_with_call(Code code, uint64_t *callee)
     return is_direct || (last & 0xfefff000) == 0xd63f0000; /* blr, with authentication or not */
 }
 
-static uint64_t stub_slot(Code code, uint64_t offset_table G_GNUC_UNUSED)
+/* An adrp, and then an add or a load of a word with the rest of the address. */
+static uint64_t data_address(Bytes code)
+{
+    uint32_t page = aarch64_instruction(code, 0), next = aarch64_instruction(code, 1);
+    bool is_add = (next & 0xffc00000) == 0x91000000, is_load = (next & 0xffc00000) == 0xf9400000;
+    if (code.address % AARCH64_INSTRUCTION_SIZE || (page & 0x9f000000) != 0x90000000 ||
+        !(is_add || is_load))
+        return 0;
+    int64_t pages = aarch64_signed_field(page, 5, 19) * 4 + aarch64_field(page, 29, 2);
+    return (((code.address >> PAGE_BITS) + (uint64_t)pages) << PAGE_BITS) +
+           (uint64_t)aarch64_field(next, 10, 12) * (is_load ? WORD : 1);
+}
+
+static uint64_t stub_slot(Bytes code, uint64_t got_address G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < code.size / AARCH64_INSTRUCTION_SIZE; i++) {
         uint32_t page = aarch64_instruction(code, i), load = aarch64_instruction(code, i + 1);
-        if ((page & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
-            continue; /* not adrp x16, page; ldr x17, [x16, offset] */
-        int64_t pages = aarch64_signed_field(page, 5, 19) * 4 + aarch64_field(page, 29, 2);
-        uint64_t here = (code.address + i * AARCH64_INSTRUCTION_SIZE) >> PAGE_BITS;
-        return ((here + (uint64_t)pages) << PAGE_BITS) + aarch64_field(load, 10, 12) * WORD;
+        /* adrp x16, page; ldr x17, [x16, offset] */
+        if ((page & 0x9f00001f) == 0x90000010 && (load & 0xffc003ff) == 0xf9400211)
+            return data_address(bytes_after(code, i * AARCH64_INSTRUCTION_SIZE));
     }
     return 0;
+}
+
+/* After a header of 32 bytes, each stub has 16 or 24, and ends with br x17 and any padding. */
+static uint64_t stub_start(Bytes code)
+{
+    enum {
+        MAX_STUB_INSTRUCTIONS = 8
+    };
+    size_t count = 0;
+    while (count < MIN(code.size / AARCH64_INSTRUCTION_SIZE, (size_t)MAX_STUB_INSTRUCTIONS) &&
+           instruction_from_end(code, count + 1) != 0xd61f0220)
+        count++;
+    return code.address + code.size - count * AARCH64_INSTRUCTION_SIZE;
 }
 
 static const Trampoline trampolines[] = {
@@ -124,14 +160,18 @@ const Arch arch_aarch64 = {
     .syscall_argument_registers = {0, 1, 2, 3, 4, 5},
     .trampolines = trampolines,
     .context_slots = context_slots,
+    .sample_slots = context_slots, /* enum perf_event_arm_regs has the same order */
     .interrupted_sp_offset = 168 + AARCH64_SP * WORD,
     .read_regset = read_regset,
     .restart_syscall = restart_syscall,
     .syscall_name = aarch64_syscall_name,
     .find_syscall = find_syscall,
     .find_first_argument = aarch64_find_first_argument,
-    .syscall_ending = syscall_ending,
+    .syscall_number_at_end = syscall_number_at_end,
+    .find_sampled_syscall = find_sampled_syscall,
     .trace_frame = aarch64_trace_frame,
     .ends_with_call = ends_with_call,
     .stub_slot = stub_slot,
+    .stub_start = stub_start,
+    .data_address = data_address,
 };

@@ -1,4 +1,4 @@
-/* The parts of the AArch64 descriptor. Private to this folder and its tests. */
+/* The functions that the files of the AArch64 descriptor share. Private to arch/ and its tests. */
 #pragma once
 
 #include "arch/arch.h"
@@ -10,15 +10,16 @@ enum {
     AARCH64_INSTRUCTION_SIZE = 4,
 };
 
-/* The instruction at that index of `code`; 0, which is none, past the end. */
-uint32_t aarch64_instruction(Code code, size_t index);
+/* Returns instruction number `index` of `code`; past the end, 0, which is not a valid one. */
+uint32_t aarch64_instruction(Bytes code, size_t index);
 
-/* `count` bits of an instruction from bit `lowest` up. */
+/* Returns `count` bits of an instruction, starting at bit `lowest`. */
 static inline uint32_t aarch64_field(uint32_t instruction, unsigned lowest, unsigned count)
 {
     return instruction >> lowest & ((1U << count) - 1);
 }
 
+/* Like aarch64_field, with sign extension. */
 static inline int64_t aarch64_signed_field(uint32_t instruction, unsigned lowest, unsigned count)
 {
     int64_t value = aarch64_field(instruction, lowest, count);
@@ -26,7 +27,7 @@ static inline int64_t aarch64_signed_field(uint32_t instruction, unsigned lowest
 }
 
 /* See the members of Arch with these names. */
-bool aarch64_trace_frame(Code function, uint64_t pc, FrameLayout *layout);
-uint64_t aarch64_jump_target(Code code);
-uint64_t aarch64_find_first_argument(Code around, const Registers *registers);
+bool aarch64_trace_frame(Bytes function, uint64_t pc, FrameLayout *layout);
+uint64_t aarch64_jump_target(Bytes code);
+uint64_t aarch64_find_first_argument(Bytes around, const Registers *registers);
 const char *aarch64_syscall_name(long number);

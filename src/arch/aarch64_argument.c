@@ -1,41 +1,45 @@
 /*
- * A system call's result takes the place of its first argument, and the kernel shows a tracer no
- * copy. But the code before the call has often moved it there from a register that still has it.
+ * Recovers the first argument of a system call that has returned. The result overwrites x0, and
+ * ptrace does not expose the kernel's orig_x0. But the code before the svc has often copied the
+ * argument from another register, which still holds it.
  */
 #include "arch/aarch64.h"
 
 enum {
-    FURTHEST_MOVE = 12, /* instructions before the call */
+    MAX_MOVE_DISTANCE = 12, /* instructions before the call */
     ZERO_REGISTER = 31,
 };
 
-/* Whether it writes at most the register in its lowest five bits, and goes on to the next. */
-static bool is_plain(uint32_t instruction)
+/* Whether the instruction does not branch, and writes no register but the one in bits 0 to 4. */
+static bool is_simple(uint32_t instruction)
 {
-    return (instruction & 0x1c000000) == 0x10000000 || /* arithmetic with a constant */
-           (instruction & 0x0e000000) == 0x0a000000 || /* and with registers */
-           (instruction & 0xbfc00000) == 0xb9400000;   /* a load that leaves its base as it is */
+    return (instruction & 0x1c000000) == 0x10000000 || /* data processing, immediate */
+           (instruction & 0x0e000000) == 0x0a000000 || /* data processing, register */
+           (instruction & 0xbfc00000) == 0xb9400000;   /* ldr without writeback */
 }
 
-/* `changed` has a bit for each register that has been written since. */
+/*
+ * Returns the value that a mov, sxtw or add wrote, or UNKNOWN_ARGUMENT. `changed` has a bit for
+ * each register that has been written since that instruction.
+ */
 static uint64_t value_moved_by(uint32_t instruction, const Registers *registers, uint64_t changed)
 {
     bool is_move = (instruction & 0x7fe0ffe0) == 0x2a0003e0;
     bool is_widening = (instruction & 0xfffffc00) == 0x93407c00; /* sxtw */
-    bool is_sum = (instruction & 0xffc00000) == 0x91000000;
+    bool is_add = (instruction & 0xffc00000) == 0x91000000;
     unsigned source = aarch64_field(instruction, is_move ? 16 : 5, 5);
-    if (!(is_move || is_widening || is_sum) || changed >> source & 1 ||
-        (source == ZERO_REGISTER && !is_sum))
+    if (!(is_move || is_widening || is_add) || changed >> source & 1 ||
+        (source == ZERO_REGISTER && !is_add))
         return UNKNOWN_ARGUMENT;
     uint64_t value = registers->value[source];
     if (is_move)
         return aarch64_field(instruction, 31, 1) ? value : (uint32_t)value;
-    return is_sum ? value + aarch64_field(instruction, 10, 12) : (uint64_t)(int64_t)(int32_t)value;
+    return is_add ? value + aarch64_field(instruction, 10, 12) : (uint64_t)(int64_t)(int32_t)value;
 }
 
-static bool is_jumped_into(Code code, uint64_t start, uint64_t end)
+static bool is_jumped_into(Bytes code, uint64_t start, uint64_t end)
 {
-    for (; code.size > 0; code = code_after(code, AARCH64_INSTRUCTION_SIZE)) {
+    for (; code.size > 0; code = bytes_after(code, AARCH64_INSTRUCTION_SIZE)) {
         uint64_t target = aarch64_jump_target(code);
         if (target >= start && target < end)
             return true;
@@ -43,14 +47,14 @@ static bool is_jumped_into(Code code, uint64_t start, uint64_t end)
     return false;
 }
 
-uint64_t aarch64_find_first_argument(Code around, const Registers *registers)
+uint64_t aarch64_find_first_argument(Bytes around, const Registers *registers)
 {
     size_t call = (registers->pc - around.address) / AARCH64_INSTRUCTION_SIZE - 1;
     uint64_t changed = 1;
-    for (size_t back = 1; back <= FURTHEST_MOVE && back <= call; back++) {
+    for (size_t back = 1; back <= MAX_MOVE_DISTANCE && back <= call; back++) {
         uint32_t instruction = aarch64_instruction(around, call - back);
         unsigned destination = aarch64_field(instruction, 0, 5);
-        if (!is_plain(instruction))
+        if (!is_simple(instruction))
             break;
         if (destination == 0)
             return is_jumped_into(around, registers->pc - back * AARCH64_INSTRUCTION_SIZE,

@@ -1,30 +1,33 @@
-/* Works out a frame's layout by following the paths through the function's code. */
+/* Works out an AArch64 frame's layout by following the paths through the function's code. */
 #include "arch/aarch64.h"
 
 #include <glib.h>
 
 enum {
     WORD = 8,
-    MOST_INSTRUCTIONS = 128 * 1024,
-    LARGEST_FRAME = 1 << 28,
+    MAX_INSTRUCTIONS = 128 * 1024,
+    MAX_FRAME_SIZE = 1 << 28,
 };
 
 typedef struct {
     FrameLayout layout;
     bool reached;
-} Point;
+} InstructionState;
 
-static void grow(FrameLayout *layout, int64_t bytes)
+static void grow_frame(FrameLayout *layout, int64_t bytes)
 {
     int64_t depth = layout->sp_depth + bytes;
-    if (depth < 0 || depth > LARGEST_FRAME)
+    if (depth < 0 || depth > MAX_FRAME_SIZE)
         layout->sp_varies = true;
     else
         layout->sp_depth = (int32_t)depth;
 }
 
-/* A store saves the caller's value, unless that is done, and a load from there brings it back. */
-static void transfer(FrameLayout *layout, unsigned number, int64_t depth, bool is_load)
+/*
+ * Tracks where fp and lr are saved. The first store of either saves the caller's value, and a load
+ * from the same slot restores it.
+ */
+static void track_saved_register(FrameLayout *layout, unsigned number, int64_t depth, bool is_load)
 {
     int32_t *saved = number == AARCH64_FP   ? &layout->saved_fp_depth
                      : number == AARCH64_LR ? &layout->return_depth
@@ -37,8 +40,8 @@ static void transfer(FrameLayout *layout, unsigned number, int64_t depth, bool i
         *saved = is_load ? 0 : (int32_t)depth;
 }
 
-/* Loads and stores at sp. Mode 1 moves sp afterwards, 3 beforehand, and 2 leaves it. */
-static void apply_transfer(FrameLayout *layout, uint32_t instruction)
+/* Applies a load or store relative to sp. Mode 1 is post-index, 3 pre-index, and 2 leaves sp. */
+static void apply_load_or_store(FrameLayout *layout, uint32_t instruction)
 {
     bool is_pair = (instruction & 0x3a000000) == 0x28000000;
     bool is_vector = aarch64_field(instruction, 26, 1), is_load = aarch64_field(instruction, 22, 1);
@@ -55,11 +58,11 @@ static void apply_transfer(FrameLayout *layout, uint32_t instruction)
     }
     int64_t depth = layout->sp_depth - (mode == 1 ? 0 : offset);
     if (!is_vector && size == (is_pair ? 2 : 3)) {
-        transfer(layout, aarch64_field(instruction, 0, 5), depth, is_load);
+        track_saved_register(layout, aarch64_field(instruction, 0, 5), depth, is_load);
         if (is_pair)
-            transfer(layout, aarch64_field(instruction, 10, 5), depth - WORD, is_load);
+            track_saved_register(layout, aarch64_field(instruction, 10, 5), depth - WORD, is_load);
     }
-    grow(layout, mode % 2 ? -offset : 0);
+    grow_frame(layout, mode % 2 ? -offset : 0);
 }
 
 /* destination = source + amount */
@@ -72,10 +75,10 @@ static void apply_addition(FrameLayout *layout, unsigned destination, unsigned s
     } else if (destination == AARCH64_SP && source == AARCH64_FP && layout->fp_depth) {
         layout->sp_depth = layout->fp_depth;
         layout->sp_varies = false;
-        grow(layout, -amount);
+        grow_frame(layout, -amount);
     } else if (destination == AARCH64_SP) {
         layout->sp_varies |= source != AARCH64_SP;
-        grow(layout, source == AARCH64_SP ? -amount : 0);
+        grow_frame(layout, source == AARCH64_SP ? -amount : 0);
     }
 }
 
@@ -91,23 +94,27 @@ static void apply(FrameLayout *layout, uint32_t instruction)
     } else if ((instruction & 0xbfe00000) == 0x8b200000 ||
                (instruction & 0xff800000) == 0x92000000 ||
                (instruction & 0xffa0f000) == 0x04205000) {
-        /* The same with a register, `and`, or SVE's addvl and addpl. */
+        /* add or sub with a register, `and` with a constant, or SVE's addvl and addpl. */
         layout->sp_varies |= destination == AARCH64_SP;
     } else if (source == AARCH64_SP) {
-        apply_transfer(layout, instruction);
+        apply_load_or_store(layout, instruction);
     }
 }
 
-static void reach(Point *points, size_t count, GArray *pending, size_t index, FrameLayout layout)
+static void enqueue(InstructionState *states, size_t count, GArray *pending, size_t index,
+                    FrameLayout layout)
 {
-    if (index >= count || points[index].reached)
+    if (index >= count || states[index].reached)
         return;
-    points[index] = (Point){layout, true};
+    states[index] = (InstructionState){layout, true};
     g_array_append_val(pending, index);
 }
 
-/* Returns whether it can go on to the next instruction. `jump` is 0 unless it can jump. */
-static bool read_flow(uint32_t instruction, int64_t *jump)
+/*
+ * Returns whether the instruction can fall through to the next. `jump` gets the distance to its
+ * branch target in instructions, or 0 if it has none.
+ */
+static bool decode_branch(uint32_t instruction, int64_t *jump)
 {
     bool is_branch = (instruction & 0xfc000000) == 0x14000000;
     *jump = 0;
@@ -116,25 +123,26 @@ static bool read_flow(uint32_t instruction, int64_t *jump)
     else if ((instruction & 0xff000000) == 0x54000000 || (instruction & 0x7e000000) == 0x34000000)
         *jump = aarch64_signed_field(instruction, 5, 19); /* b.cond, cbz, cbnz */
     else if ((instruction & 0x7e000000) == 0x36000000)
-        *jump = aarch64_signed_field(instruction, 5, 14);   /* tbz, tbnz */
-    bool leaves = (instruction & 0xfebf0000) == 0xd61f0000; /* br, ret */
-    return !is_branch && !leaves && instruction != 0;
+        *jump = aarch64_signed_field(instruction, 5, 14);               /* tbz, tbnz */
+    bool is_indirect_branch = (instruction & 0xfebf0000) == 0xd61f0000; /* br, ret */
+    return !is_branch && !is_indirect_branch && instruction != 0;
 }
 
-static void follow(Point *points, size_t count, GArray *pending, size_t index, uint32_t instruction)
+static void follow(InstructionState *states, size_t count, GArray *pending, size_t index,
+                   uint32_t instruction)
 {
-    FrameLayout after = points[index].layout;
+    FrameLayout after = states[index].layout;
     apply(&after, instruction);
     int64_t jump;
-    if (read_flow(instruction, &jump))
-        reach(points, count, pending, index + 1, after);
-    reach(points, count, pending, index + (size_t)jump, after);
+    if (decode_branch(instruction, &jump))
+        enqueue(states, count, pending, index + 1, after);
+    enqueue(states, count, pending, index + (size_t)jump, after);
 }
 
-uint64_t aarch64_jump_target(Code code)
+uint64_t aarch64_jump_target(Bytes code)
 {
     int64_t jump;
-    read_flow(aarch64_instruction(code, 0), &jump);
+    decode_branch(aarch64_instruction(code, 0), &jump);
     return jump ? code.address + (uint64_t)jump * AARCH64_INSTRUCTION_SIZE : 0;
 }
 
@@ -143,32 +151,35 @@ static bool is_call(uint32_t instruction)
     return (instruction & 0xfc000000) == 0x94000000; /* bl */
 }
 
-/* A call may never return, so what follows one is taken from it only if no jump leads there. */
-bool aarch64_trace_frame(Code function, uint64_t pc, FrameLayout *layout)
+/*
+ * A call may never return, so the code after a call inherits the layout at the call only if no
+ * other path reaches that code.
+ */
+bool aarch64_trace_frame(Bytes function, uint64_t pc, FrameLayout *layout)
 {
-    size_t count = MIN(function.size / AARCH64_INSTRUCTION_SIZE, (size_t)MOST_INSTRUCTIONS);
-    size_t wanted = (pc - function.address) / AARCH64_INSTRUCTION_SIZE;
-    if (wanted >= count)
+    size_t count = MIN(function.size / AARCH64_INSTRUCTION_SIZE, (size_t)MAX_INSTRUCTIONS);
+    size_t pc_index = (pc - function.address) / AARCH64_INSTRUCTION_SIZE;
+    if (pc_index >= count)
         return false;
-    g_autofree Point *points = g_new0(Point, count);
+    g_autofree InstructionState *states = g_new0(InstructionState, count);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(size_t));
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(size_t));
-    reach(points, count, pending, 0, (FrameLayout){0});
-    for (unsigned next = 0, next_call = 0; !points[wanted].reached;) {
+    enqueue(states, count, pending, 0, (FrameLayout){0});
+    for (unsigned next = 0, next_call = 0; !states[pc_index].reached;) {
         if (next < pending->len) {
             size_t index = g_array_index(pending, size_t, next++);
             uint32_t instruction = aarch64_instruction(function, index);
             if (is_call(instruction))
                 g_array_append_val(calls, index);
             else
-                follow(points, count, pending, index, instruction);
+                follow(states, count, pending, index, instruction);
         } else if (next_call < calls->len) {
             size_t index = g_array_index(calls, size_t, next_call++);
-            reach(points, count, pending, index + 1, points[index].layout);
+            enqueue(states, count, pending, index + 1, states[index].layout);
         } else {
             break;
         }
     }
-    *layout = points[wanted].layout;
-    return points[wanted].reached;
+    *layout = states[pc_index].layout;
+    return states[pc_index].reached;
 }

@@ -1,4 +1,4 @@
-/* The numbers are spelled out so that they are right whatever machine builds this. */
+/* The names of AArch64's system calls. The numbers are literal, so any host can build this. */
 #include "arch/aarch64.h"
 
 #include <glib.h>

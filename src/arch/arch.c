@@ -21,6 +21,25 @@ const Arch *arch_native(void)
 #elif defined(__aarch64__)
     return &arch_aarch64;
 #else
-#error "stackshot has no descriptor for this processor"
+#error "stackshot has no descriptor for this CPU"
 #endif
+}
+
+Syscall arch_syscall_in_registers(const Arch *arch, const Registers *registers, long number)
+{
+    Syscall call = {.number = number};
+    for (unsigned i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
+        call.args[i] = registers->value[arch->syscall_argument_registers[i]];
+    return call;
+}
+
+long arch_syscall_number(const Arch *arch, const char *name)
+{
+    enum {
+        MAX_SYSCALL_NUMBER = 512
+    };
+    for (long number = 0; number < MAX_SYSCALL_NUMBER; number++)
+        if (arch->syscall_name(number) && strcmp(arch->syscall_name(number), name) == 0)
+            return number;
+    return NO_SYSCALL;
 }

@@ -1,11 +1,11 @@
-/* 32-bit x86, whose processes a 64-bit kernel also runs. */
+/* The Arch descriptor for 32-bit x86, whose processes a 64-bit kernel also runs. */
 #include "arch/x86.h"
 
 #include <elf.h>
 #include <glib.h>
 #include <string.h>
 
-/* DWARF's numbers. */
+/* DWARF register numbers. */
 // clang-format off
 enum { EAX, ECX, EDX, EBX, ESP, EBP, ESI, EDI, EIP };
 // clang-format on
@@ -15,7 +15,7 @@ enum {
     FIRST_TIME64_SYSCALL = 403,
 };
 
-/* Places in the kernel's struct user_regs_struct32. */
+/* Word indexes in the kernel's struct user_regs_struct32. */
 enum {
     SLOT_ORIG_EAX = 11,
     SLOT_COUNT = 17,
@@ -33,9 +33,8 @@ static void read_regset(const Regset *regset, Registers *registers, Syscall *cal
     for (unsigned number = 0; number < G_N_ELEMENTS(slots); number++)
         registers_set(registers, number, words[slots[number]]);
 
-    call->number = MAX((int32_t)words[SLOT_ORIG_EAX], NO_SYSCALL);
-    for (unsigned i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
-        call->args[i] = registers->value[arch_i386.syscall_argument_registers[i]];
+    *call = arch_syscall_in_registers(&arch_i386, registers,
+                                      MAX((int32_t)words[SLOT_ORIG_EAX], NO_SYSCALL));
     *result = (int32_t)registers->value[EAX];
 }
 
@@ -67,41 +66,52 @@ static long socket_syscall(uint64_t selector)
     return selector < G_N_ELEMENTS(numbers) && numbers[selector] ? numbers[selector] : NO_SYSCALL;
 }
 
-/* Every call is made by the same code in the vDSO. */
-static long syscall_ending(Code code G_GNUC_UNUSED)
+/* Every system call goes through __kernel_vsyscall in the vDSO, so the code shows no number. */
+static long syscall_number_at_end(Bytes code G_GNUC_UNUSED)
 {
     return NO_SYSCALL;
 }
 
-static bool trace_frame(Code function, uint64_t pc, FrameLayout *layout)
+/* However a call enters the kernel, it returns to just after an int 0x80. */
+static bool find_sampled_syscall(Bytes before_pc, const Registers *registers,
+                                 bool in_kernel G_GNUC_UNUSED, Syscall *call, long *result)
+{
+    if (!bytes_match(before_pc, before_pc.size - 2, "\xcd\x80", 2))
+        return false;
+    *call = arch_syscall_in_registers(&arch_i386, registers, UNKNOWN_SYSCALL);
+    *result = (int32_t)registers->value[EAX];
+    return true;
+}
+
+static bool trace_frame(Bytes function, uint64_t pc, FrameLayout *layout)
 {
     return x86_trace_frame(function, pc, WORD, layout);
 }
 
-static bool trace_return(Code code, uint64_t pc, FrameLayout *layout)
+static bool trace_return(Bytes code, uint64_t pc, FrameLayout *layout)
 {
     return x86_trace_return(code, pc, WORD, layout);
 }
 
-static bool ends_with_call(Code code, uint64_t *callee)
+static bool ends_with_call(Bytes code, uint64_t *callee)
 {
     return x86_ends_with_call(code, WORD, callee);
 }
 
-static unsigned instruction_size(Code code)
+static unsigned instruction_size(Bytes code)
 {
     X86Instruction instruction;
     return x86_decode(code, WORD, &instruction) ? instruction.length : 0;
 }
 
-static uint64_t jump_target(Code code)
+static uint64_t jump_target(Bytes code)
 {
     return x86_jump_target(code, WORD);
 }
 
-static uint64_t stub_slot(Code code, uint64_t offset_table)
+static uint64_t stub_slot(Bytes code, uint64_t got_address)
 {
-    return x86_stub_slot(code, WORD, offset_table);
+    return x86_stub_slot(code, WORD, got_address);
 }
 
 static const Trampoline trampolines[] = {
@@ -111,7 +121,7 @@ static const Trampoline trampolines[] = {
     {0},
 };
 
-/* Places in struct sigcontext. */
+/* Word indexes in struct sigcontext. */
 static const unsigned context_slots[] = {
     [EDI] = 4, [ESI] = 5,  [EBP] = 6,  [ESP] = 7,  [EBX] = 8,
     [EDX] = 9, [ECX] = 10, [EAX] = 11, [EIP] = 14, [EIP + 1] = 14,
@@ -136,7 +146,7 @@ const Arch arch_i386 = {
     .syscall_argument_registers = {EBX, ECX, EDX, ESI, EDI, EBP},
     .entry_layout = {.sp_depth = WORD, .return_depth = WORD},
     .sample_slots = sample_slots,
-    .breakpoint_size = sizeof(long), /* the kernel's */
+    .breakpoint_size = sizeof(long), /* a long of the kernel, not of the target */
     .trampolines = trampolines,
     .context_slots = context_slots,
     .interrupted_sp_offset = (3 + 7) * WORD,
@@ -145,7 +155,8 @@ const Arch arch_i386 = {
     .syscall_name = i386_syscall_name,
     .time_size = time_size,
     .socket_syscall = socket_syscall,
-    .syscall_ending = syscall_ending,
+    .syscall_number_at_end = syscall_number_at_end,
+    .find_sampled_syscall = find_sampled_syscall,
     .trace_frame = trace_frame,
     .trace_return = trace_return,
     .ends_with_call = ends_with_call,

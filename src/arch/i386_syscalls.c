@@ -1,4 +1,7 @@
-/* Variants for wider types, such as futex_time64, go by the name that a 64-bit system has. */
+/*
+ * The names of i386's system calls. A variant for wider types, such as futex_time64, is listed
+ * under the name that the call has on a 64-bit system.
+ */
 #include "arch/x86.h"
 
 #include <glib.h>

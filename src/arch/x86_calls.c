@@ -1,4 +1,4 @@
-/* Recognising calls, and the stubs that they go through. */
+/* Recognises x86 call instructions, and the PLT stubs that calls go through. */
 #include "arch/x86.h"
 
 enum {
@@ -7,10 +7,10 @@ enum {
     INDIRECT_CALL = 2,
     INDIRECT_JMP = 4,
     CALL_SIZE = 5,
-    LONGEST_INDIRECT_CALL = 7,
+    MAX_INDIRECT_CALL_SIZE = 7,
 };
 
-bool x86_ends_with_call(Code code, unsigned word_size, uint64_t *callee)
+bool x86_ends_with_call(Bytes code, unsigned word_size, uint64_t *callee)
 {
     X86Instruction last;
     *callee = 0;
@@ -18,26 +18,26 @@ bool x86_ends_with_call(Code code, unsigned word_size, uint64_t *callee)
         *callee = code.address + code.size + (uint64_t)last.immediate;
         return true;
     }
-    for (unsigned length = 2; length <= LONGEST_INDIRECT_CALL; length++)
+    for (unsigned length = 2; length <= MAX_INDIRECT_CALL_SIZE; length++)
         if (x86_decode_last(code, length, word_size, &last) && last.opcode == OP_INDIRECT &&
             (last.reg & 7) == INDIRECT_CALL)
             return true;
     return false;
 }
 
-/* 64-bit code counts from rip; 32-bit code from 0, or from the offset table, which is in ebx. */
-uint64_t x86_stub_slot(Code code, unsigned word_size, uint64_t offset_table)
+/* The slot's address is relative to rip on x86-64. On i386 it is absolute, or relative to ebx. */
+uint64_t x86_stub_slot(Bytes code, unsigned word_size, uint64_t got_address)
 {
     X86Instruction next;
     while (x86_decode(code, word_size, &next)) {
-        code = code_after(code, next.length);
+        code = bytes_after(code, next.length);
         if (next.opcode != OP_INDIRECT || next.rm != X86_NO_REGISTER ||
             ((next.reg & 7) != INDIRECT_JMP && (next.reg & 7) != INDIRECT_CALL))
             continue;
         if (word_size == 8 && next.base == X86_NO_REGISTER)
             return code.address + (uint64_t)next.displacement;
         if (word_size == 4 && (next.base == X86_NO_REGISTER || next.base == X86_RBX))
-            return (uint32_t)((next.base == X86_RBX ? offset_table : 0) +
+            return (uint32_t)((next.base == X86_RBX ? got_address : 0) +
                               (uint64_t)next.displacement);
     }
     return 0;

@@ -1,11 +1,10 @@
-/* Finds an instruction's length and operands: enough to follow the stack pointer. */
+/* Decodes an x86 instruction's length and operands: enough to follow the stack pointer. */
 #include "arch/x86.h"
 
-#include <glib.h>
 #include <string.h>
 
 enum {
-    LONGEST_INSTRUCTION = 15,
+    MAX_INSTRUCTION_SIZE = 15,
     REX_B = 1,
     REX_X = 2,
     REX_R = 4,
@@ -18,7 +17,7 @@ enum {
  *   z  imm16/32     Z  ModRM, imm16/32  r  rel32    v  imm16/32/64    a  address
  *   g, G  ModRM, and for `test` an imm8 or imm16/32       p  a prefix     x  invalid
  */
-static const char plain_forms[16][17] = {
+static const char one_byte_forms[16][17] = {
     "mmmmbzxxmmmmbzxx", "mmmmbzxxmmmmbzxx", "mmmmbzpxmmmmbzpx", "mmmmbzpxmmmmbzpx",
     "pppppppppppppppp", "................", "xxxmppppzZbB....", "bbbbbbbbbbbbbbbb",
     "BZxBmmmmmmmmmmmm", "..........x.....", "aaaa....bz......", "bbbbbbbbvvvvvvvv",
@@ -31,9 +30,9 @@ static const char escaped_forms[16][17] = {
     "mmBmBBBm........", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm", "mmmmmmmmmmmmmmmm",
 };
 
-/* The bytes are padded, so that the length need be checked only once, at the end. */
+/* A read past the end gives zeros, so the length need be checked only once, at the end. */
 typedef struct {
-    uint8_t bytes[3 * LONGEST_INSTRUCTION];
+    Bytes code;
     unsigned position;
     unsigned rex;
     bool is_32_bit, short_operands, short_addresses;
@@ -41,18 +40,14 @@ typedef struct {
 
 static uint8_t take_byte(Decoder *decoder)
 {
-    return decoder->bytes[decoder->position++];
+    return bytes_u8(decoder->code, decoder->position++);
 }
 
 static int64_t take_signed(Decoder *decoder, unsigned size)
 {
-    if (size == 0)
-        return 0;
-    uint64_t value = 0;
-    for (unsigned i = 0; i < size; i++)
-        value |= (uint64_t)take_byte(decoder) << (8 * i);
-    unsigned unused_bits = 64 - 8 * size;
-    return (int64_t)(value << unused_bits) >> unused_bits;
+    int64_t value = bytes_int(decoder->code, decoder->position, size);
+    decoder->position += size;
+    return value;
 }
 
 static char form_of(const char forms[16][17], uint8_t opcode)
@@ -60,17 +55,20 @@ static char form_of(const char forms[16][17], uint8_t opcode)
     return forms[opcode >> 4][opcode & 15];
 }
 
-/* 64-bit mode took inc and dec for its prefixes, and dropped some other opcodes. */
-static char plain_form(const Decoder *decoder, uint8_t opcode)
+/*
+ * The table is for 64-bit mode, which reuses the opcodes of inc and dec as REX prefixes and drops
+ * some others, such as pusha. In 32-bit mode all of those are one-byte instructions.
+ */
+static char one_byte_form(const Decoder *decoder, uint8_t opcode)
 {
-    char form = form_of(plain_forms, opcode);
+    char form = form_of(one_byte_forms, opcode);
     bool was_dropped = form == 'x' && opcode < 0x62;
     return decoder->is_32_bit && (was_dropped || (opcode & 0xf0) == 0x40) ? '.' : form;
 }
 
 static void take_prefixes(Decoder *decoder)
 {
-    while (plain_form(decoder, decoder->bytes[decoder->position]) == 'p') {
+    while (one_byte_form(decoder, bytes_u8(decoder->code, decoder->position)) == 'p') {
         uint8_t prefix = take_byte(decoder);
         decoder->rex = (prefix & 0xf0) == 0x40 ? prefix : 0;
         decoder->short_operands |= prefix == 0x66;
@@ -92,7 +90,7 @@ static char take_vector_opcode(Decoder *decoder, unsigned map, unsigned prefix_b
 static char take_opcode(Decoder *decoder, X86Instruction *instruction)
 {
     uint8_t first = take_byte(decoder);
-    uint8_t second = decoder->bytes[decoder->position];
+    uint8_t second = bytes_u8(decoder->code, decoder->position);
     instruction->opcode = X86_OTHER;
     switch (first) {
     case 0xc5:
@@ -108,11 +106,11 @@ static char take_opcode(Decoder *decoder, X86Instruction *instruction)
         return form_of(escaped_forms, second);
     default:
         instruction->opcode = first;
-        return plain_form(decoder, first);
+        return one_byte_form(decoder, first);
     }
 }
 
-static int extended(const Decoder *decoder, unsigned number, unsigned rex_bit)
+static int extend_register(const Decoder *decoder, unsigned number, unsigned rex_bit)
 {
     return (int)(number & 7) | (decoder->rex & rex_bit ? 8 : 0);
 }
@@ -121,9 +119,9 @@ static void take_modrm(Decoder *decoder, X86Instruction *instruction)
 {
     unsigned modrm = take_byte(decoder);
     unsigned mode = modrm >> 6;
-    instruction->reg = extended(decoder, modrm >> 3, REX_R);
+    instruction->reg = extend_register(decoder, modrm >> 3, REX_R);
     if (mode == 3) {
-        instruction->rm = extended(decoder, modrm, REX_B);
+        instruction->rm = extend_register(decoder, modrm, REX_B);
         return;
     }
     unsigned base = modrm & 7;
@@ -131,11 +129,11 @@ static void take_modrm(Decoder *decoder, X86Instruction *instruction)
     if (base == X86_RSP) {
         unsigned sib = take_byte(decoder);
         base = sib & 7;
-        indexed = extended(decoder, sib >> 3, REX_X) != X86_RSP;
+        indexed = extend_register(decoder, sib >> 3, REX_X) != X86_RSP;
     }
     bool baseless = mode == 0 && base == X86_RBP;
     if (!baseless && !indexed)
-        instruction->base = extended(decoder, base, REX_B);
+        instruction->base = extend_register(decoder, base, REX_B);
     instruction->displacement = (int32_t)take_signed(decoder, baseless || mode == 2 ? 4 : mode);
 }
 
@@ -169,13 +167,12 @@ static unsigned immediate_size(const Decoder *decoder, char form, const X86Instr
     }
 }
 
-bool x86_decode(Code code, unsigned word_size, X86Instruction *instruction)
+bool x86_decode(Bytes code, unsigned word_size, X86Instruction *instruction)
 {
-    Decoder decoder = {.is_32_bit = word_size == 4};
-    size_t size = MIN(code.size, (size_t)LONGEST_INSTRUCTION);
-    if (size == 0)
+    Decoder decoder = {.code = bytes_slice(code, 0, MAX_INSTRUCTION_SIZE),
+                       .is_32_bit = word_size == 4};
+    if (code.size == 0)
         return false;
-    memcpy(decoder.bytes, code.bytes, size);
     *instruction = (X86Instruction){
         .reg = X86_NO_REGISTER,
         .rm = X86_NO_REGISTER,
@@ -185,17 +182,17 @@ bool x86_decode(Code code, unsigned word_size, X86Instruction *instruction)
     take_prefixes(&decoder);
     char form = take_opcode(&decoder, instruction);
     instruction->wide = decoder.is_32_bit ? !decoder.short_operands : decoder.rex & REX_W;
-    instruction->opcode_register = extended(&decoder, instruction->opcode, REX_B);
+    instruction->opcode_register = extend_register(&decoder, instruction->opcode, REX_B);
     if (strchr("mBZgG", form))
         take_modrm(&decoder, instruction);
     instruction->immediate = take_signed(&decoder, immediate_size(&decoder, form, instruction));
     instruction->length = decoder.position;
-    return form != 'x' && decoder.position <= size;
+    return form != 'x' && decoder.position <= decoder.code.size;
 }
 
-bool x86_decode_last(Code code, unsigned length, unsigned word_size, X86Instruction *instruction)
+bool x86_decode_last(Bytes code, unsigned length, unsigned word_size, X86Instruction *instruction)
 {
     return length <= code.size &&
-           x86_decode(code_after(code, code.size - length), word_size, instruction) &&
+           x86_decode(bytes_after(code, code.size - length), word_size, instruction) &&
            instruction->length == length;
 }

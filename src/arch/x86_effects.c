@@ -1,8 +1,11 @@
-/* What one instruction does to a frame. The layout's return_depth is also the size of a word. */
+/*
+ * Applies one x86 instruction to a FrameLayout. The return address is always the frame's top word,
+ * so return_depth also serves as the word size.
+ */
 #include "arch/x86.h"
 
 enum {
-    LARGEST_FRAME = 1 << 28,
+    MAX_FRAME_SIZE = 1 << 28,
 };
 
 enum {
@@ -38,10 +41,10 @@ enum {
     INDIRECT_PUSH = 6,
 };
 
-static void grow(FrameLayout *layout, int64_t bytes)
+static void grow_frame(FrameLayout *layout, int64_t bytes)
 {
     int64_t depth = layout->sp_depth + bytes;
-    if (depth < layout->return_depth || depth > LARGEST_FRAME)
+    if (depth < layout->return_depth || depth > MAX_FRAME_SIZE)
         layout->sp_varies = true;
     else
         layout->sp_depth = (int32_t)depth;
@@ -57,14 +60,14 @@ static void load_sp(FrameLayout *layout, int base, int64_t displacement)
         layout->sp_varies = true;
         return;
     }
-    grow(layout, -displacement);
+    grow_frame(layout, -displacement);
 }
 
 /* fp = base + displacement */
 static void load_fp(FrameLayout *layout, int base, int64_t displacement)
 {
     int64_t depth = layout->sp_depth - displacement;
-    bool in_frame = base == X86_RSP && !layout->sp_varies && depth > 0 && depth < LARGEST_FRAME;
+    bool in_frame = base == X86_RSP && !layout->sp_varies && depth > 0 && depth < MAX_FRAME_SIZE;
     layout->fp_depth = in_frame ? (int32_t)depth : 0;
 }
 
@@ -78,7 +81,7 @@ static void load(FrameLayout *layout, int destination, int base, int64_t displac
 
 static void store_fp(FrameLayout *layout, int64_t depth)
 {
-    if (!layout->saved_fp_depth && !layout->sp_varies && depth > 0 && depth < LARGEST_FRAME)
+    if (!layout->saved_fp_depth && !layout->sp_varies && depth > 0 && depth < MAX_FRAME_SIZE)
         layout->saved_fp_depth = (int32_t)depth;
 }
 
@@ -91,7 +94,7 @@ static void pop(FrameLayout *layout, int destination)
         else if (layout->saved_fp_depth == X86_FP_NOT_RESTORED)
             layout->saved_fp_depth = -layout->sp_depth;
     }
-    grow(layout, -layout->return_depth);
+    grow_frame(layout, -layout->return_depth);
 }
 
 static void apply_arithmetic(FrameLayout *layout, const X86Instruction *instruction)
@@ -100,9 +103,9 @@ static void apply_arithmetic(FrameLayout *layout, const X86Instruction *instruct
     if (instruction->rm != X86_RSP || operation == ARITHMETIC_CMP)
         return;
     if (operation == ARITHMETIC_SUB)
-        grow(layout, instruction->immediate);
+        grow_frame(layout, instruction->immediate);
     else if (operation == ARITHMETIC_ADD)
-        grow(layout, -instruction->immediate);
+        grow_frame(layout, -instruction->immediate);
     else
         layout->sp_varies = true;
 }
@@ -111,20 +114,20 @@ void x86_apply(FrameLayout *layout, const X86Instruction *instruction)
 {
     switch (instruction->opcode) {
     case OP_PUSH ... OP_PUSH + 7:
-        grow(layout, layout->return_depth);
+        grow_frame(layout, layout->return_depth);
         if (instruction->opcode_register == X86_RBP)
             store_fp(layout, layout->sp_depth);
         break;
     case OP_PUSH_IMM8:
     case OP_PUSH_IMM32:
     case OP_PUSHF:
-        grow(layout, layout->return_depth);
+        grow_frame(layout, layout->return_depth);
         break;
-    case OP_CALL: /* to the next instruction, which is how 32-bit code finds its own address */
-        grow(layout, instruction->immediate == 0 && layout->return_depth == 4 ? 4 : 0);
+    case OP_CALL: /* a call to the next instruction is how 32-bit code finds its own address */
+        grow_frame(layout, instruction->immediate == 0 && layout->return_depth == 4 ? 4 : 0);
         break;
     case OP_INDIRECT:
-        grow(layout, (instruction->reg & 7) == INDIRECT_PUSH ? layout->return_depth : 0);
+        grow_frame(layout, (instruction->reg & 7) == INDIRECT_PUSH ? layout->return_depth : 0);
         break;
     case OP_POP ... OP_POP + 7:
         pop(layout, instruction->opcode_register);

@@ -1,11 +1,14 @@
-/* Works out a frame's layout by following every path through the function's code. */
+/* Works out an x86 frame's layout by following every path through the function's code. */
 #include "arch/x86.h"
 
 #include <glib.h>
 
 enum {
-    LARGEST_FUNCTION = 512 * 1024,
-    /* Where sp and fp are taken to be when following code from its middle: far apart. */
+    MAX_FUNCTION_SIZE = 512 * 1024,
+    /*
+     * The depths that sp and fp start with when code is followed from its middle. They are far
+     * apart, so the depth at the return shows which of the two the final sp derives from.
+     */
     NOMINAL_SP_DEPTH = 1 << 24,
     NOMINAL_FP_DEPTH = 1 << 26,
 };
@@ -30,57 +33,60 @@ enum {
 };
 
 typedef struct {
-    Code function;
+    Bytes function;
     unsigned word_size;
     FrameLayout *layouts; /* by offset; sp_depth is 0 where no path has led yet */
     GArray *pending;      /* offsets whose layout has changed */
     FrameLayout at_switch, at_return;
     bool in_switch_cases;
-} Tracer;
+} Analysis;
 
-/* Paths that disagree about sp make it vary. That happens once at most, so the trace ends. */
-static void reach(Tracer *tracer, uint64_t offset, FrameLayout layout)
+/*
+ * Queues `offset` to be followed with `layout`. If two paths disagree about sp, sp_varies is set
+ * and the offset is queued again. That happens at most once for each offset, so the analysis ends.
+ */
+static void enqueue(Analysis *analysis, uint64_t offset, FrameLayout layout)
 {
-    if (offset >= tracer->function.size)
+    if (offset >= analysis->function.size)
         return;
-    FrameLayout *known = &tracer->layouts[offset];
+    FrameLayout *known = &analysis->layouts[offset];
     if (known->sp_depth) {
         bool agrees = !layout.sp_varies && layout.sp_depth == known->sp_depth;
-        if (agrees || known->sp_varies || tracer->in_switch_cases)
+        if (agrees || known->sp_varies || analysis->in_switch_cases)
             return;
         known->sp_depth = MIN(known->sp_depth, layout.sp_depth);
         known->sp_varies = true;
     } else {
         *known = layout;
     }
-    g_array_append_val(tracer->pending, offset);
+    g_array_append_val(analysis->pending, offset);
 }
 
-static bool decode_at(const Tracer *tracer, uint64_t offset, X86Instruction *instruction)
+static bool decode_at(const Analysis *analysis, uint64_t offset, X86Instruction *instruction)
 {
-    return x86_decode(code_after(tracer->function, offset), tracer->word_size, instruction);
+    return x86_decode(bytes_after(analysis->function, offset), analysis->word_size, instruction);
 }
 
-/* A path that runs on past a call which never returns pops less than a true one. */
-static void note_return(Tracer *tracer, FrameLayout layout)
+/* Keeps the shallowest return: a false path, past a noreturn call, pops less than a true one. */
+static void note_return(Analysis *analysis, FrameLayout layout)
 {
     if (!layout.sp_varies &&
-        (!tracer->at_return.sp_depth || layout.sp_depth < tracer->at_return.sp_depth))
-        tracer->at_return = layout;
+        (!analysis->at_return.sp_depth || layout.sp_depth < analysis->at_return.sp_depth))
+        analysis->at_return = layout;
 }
 
-static void follow(Tracer *tracer, uint64_t offset)
+static void follow(Analysis *analysis, uint64_t offset)
 {
     X86Instruction instruction;
-    if (!decode_at(tracer, offset, &instruction))
+    if (!decode_at(analysis, offset, &instruction))
         return;
-    FrameLayout layout = tracer->layouts[offset];
+    FrameLayout layout = analysis->layouts[offset];
     x86_apply(&layout, &instruction);
     uint64_t next = offset + instruction.length;
     switch (instruction.opcode) {
     case OP_RET:
     case OP_RET_IMM:
-        note_return(tracer, layout);
+        note_return(analysis, layout);
         return;
     case OP_INT3:
     case OP_HLT:
@@ -93,83 +99,84 @@ static void follow(Tracer *tracer, uint64_t offset)
     case OP_JCC8 ... OP_JCC8 + 15:
     case OP_JCC32 ... OP_JCC32 + 15:
     case OP_LOOP ... OP_LOOP + 3:
-        reach(tracer, next + (uint64_t)instruction.immediate, layout);
+        enqueue(analysis, next + (uint64_t)instruction.immediate, layout);
         break;
     case OP_INDIRECT:
         if ((instruction.reg & 7) != INDIRECT_JMP)
             break;
-        /* The deepest one is a switch; a shallower one is a tail call. */
-        if (layout.sp_depth > tracer->at_switch.sp_depth)
-            tracer->at_switch = layout;
+        /* The indirect jump with the deepest frame is a switch; the others are tail calls. */
+        if (layout.sp_depth > analysis->at_switch.sp_depth)
+            analysis->at_switch = layout;
         return;
     default:
         break;
     }
-    reach(tracer, next, layout);
+    enqueue(analysis, next, layout);
 }
 
-static void follow_from(Tracer *tracer, uint64_t offset, FrameLayout layout)
+static void follow_from(Analysis *analysis, uint64_t offset, FrameLayout layout)
 {
-    reach(tracer, offset, layout);
-    while (tracer->pending->len > 0) {
-        uint64_t next = g_array_index(tracer->pending, uint64_t, tracer->pending->len - 1);
-        g_array_set_size(tracer->pending, tracer->pending->len - 1);
-        follow(tracer, next);
+    enqueue(analysis, offset, layout);
+    while (analysis->pending->len > 0) {
+        uint64_t next = g_array_index(analysis->pending, uint64_t, analysis->pending->len - 1);
+        g_array_set_size(analysis->pending, analysis->pending->len - 1);
+        follow(analysis, next);
     }
 }
 
-/* Jump tables are not read: code that no path has reached is taken for the cases of a switch. */
-static void follow_switch_cases(Tracer *tracer)
+/* Jump tables are not read: code that no path reached is assumed to be the cases of a switch. */
+static void follow_switch_cases(Analysis *analysis)
 {
-    tracer->in_switch_cases = true;
+    analysis->in_switch_cases = true;
     X86Instruction instruction;
-    for (uint64_t offset = 0; decode_at(tracer, offset, &instruction); offset += instruction.length)
-        follow_from(tracer, offset, tracer->at_switch);
+    for (uint64_t offset = 0; decode_at(analysis, offset, &instruction);
+         offset += instruction.length)
+        follow_from(analysis, offset, analysis->at_switch);
 }
 
-/* The layout before the instruction that `offset` is in, or NULL if no path leads there. */
-static const FrameLayout *layout_at(const Tracer *tracer, uint64_t offset)
+/* The layout before the instruction that contains `offset`, or NULL if no path leads there. */
+static const FrameLayout *layout_at(const Analysis *analysis, uint64_t offset)
 {
     uint64_t start = offset;
-    while (start > 0 && !tracer->layouts[start].sp_depth)
+    while (start > 0 && !analysis->layouts[start].sp_depth)
         start--;
     X86Instruction instruction;
-    bool covers = decode_at(tracer, start, &instruction) && start + instruction.length > offset;
-    return covers ? &tracer->layouts[start] : NULL;
+    bool covers = decode_at(analysis, start, &instruction) && start + instruction.length > offset;
+    return covers ? &analysis->layouts[start] : NULL;
 }
 
-bool x86_trace_frame(Code function, uint64_t pc, unsigned word_size, FrameLayout *layout)
+bool x86_trace_frame(Bytes function, uint64_t pc, unsigned word_size, FrameLayout *layout)
 {
     uint64_t offset = pc - function.address;
-    function.size = MIN(function.size, (size_t)LARGEST_FUNCTION);
+    function.size = MIN(function.size, (size_t)MAX_FUNCTION_SIZE);
     if (offset >= function.size)
         return false;
 
     g_autofree FrameLayout *layouts = g_new0(FrameLayout, function.size);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(uint64_t));
-    Tracer tracer = {
+    Analysis analysis = {
         .function = function, .word_size = word_size, .layouts = layouts, .pending = pending};
-    follow_from(&tracer, 0,
+    follow_from(&analysis, 0,
                 (FrameLayout){.sp_depth = (int32_t)word_size, .return_depth = (int32_t)word_size});
-    if (!layout_at(&tracer, offset) && tracer.at_switch.sp_depth)
-        follow_switch_cases(&tracer);
-    const FrameLayout *found = layout_at(&tracer, offset);
+    if (!layout_at(&analysis, offset) && analysis.at_switch.sp_depth)
+        follow_switch_cases(&analysis);
+    const FrameLayout *found = layout_at(&analysis, offset);
     if (found)
         *layout = *found;
     return found != NULL;
 }
 
-bool x86_trace_return(Code code, uint64_t pc, unsigned word_size, FrameLayout *layout)
+bool x86_trace_return(Bytes code, uint64_t pc, unsigned word_size, FrameLayout *layout)
 {
     int32_t word = (int32_t)word_size;
     g_autofree FrameLayout *layouts = g_new0(FrameLayout, code.size);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(uint64_t));
-    Tracer tracer = {
+    Analysis analysis = {
         .function = code, .word_size = word_size, .layouts = layouts, .pending = pending};
     follow_from(
-        &tracer, pc - code.address,
+        &analysis, pc - code.address,
         (FrameLayout){NOMINAL_SP_DEPTH, NOMINAL_FP_DEPTH, X86_FP_NOT_RESTORED, word, false});
-    FrameLayout end = tracer.at_return;
+    FrameLayout end = analysis.at_return;
     bool is_from_fp = end.sp_depth > 2 * NOMINAL_SP_DEPTH;
     int32_t depth = (is_from_fp ? NOMINAL_FP_DEPTH : NOMINAL_SP_DEPTH) - end.sp_depth + word;
     *layout = (FrameLayout){
@@ -184,7 +191,7 @@ bool x86_trace_return(Code code, uint64_t pc, unsigned word_size, FrameLayout *l
     return end.sp_depth && depth >= word;
 }
 
-uint64_t x86_jump_target(Code code, unsigned word_size)
+uint64_t x86_jump_target(Bytes code, unsigned word_size)
 {
     X86Instruction instruction;
     if (!x86_decode(code, word_size, &instruction))

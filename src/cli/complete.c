@@ -1,20 +1,19 @@
 /*
- * stackshot --complete WORD..., which the scripts in completions/ call. The first line says what
- * may come next: words, files, directories, programs or pids. Any words follow, one a line, each
- * with a tab and what it means.
+ * stackshot --complete WORD..., which the scripts in completions/ call. The first line of output
+ * says what may come next: words, files, directories, programs or pids. For "words", each later
+ * line has a candidate, a tab and its description.
  */
-#include <string.h>
-
 #include "cli/commands.h"
 #include "cli/option_table.h"
+#include "cli/terminal.h"
 
 typedef struct {
     Command command;
     const OptionRule *awaited; /* the option that the next word is the value of */
     bool has_ended_options, has_program;
-} Progress;
+} ParseState;
 
-/* Of letters that are run together, only the last can take the next word. */
+/* In a group of short options such as -an, only the last can take the next word as its value. */
 static const OptionRule *rule_awaiting_value(const char *word)
 {
     for (const char *letter = word + 1; *letter; letter++) {
@@ -28,18 +27,18 @@ static const OptionRule *rule_awaiting_value(const char *word)
     return NULL;
 }
 
-/* bash makes a word of its own of the sign in --by=line. */
-static void pass_word(Progress *progress, const char *word)
+/* bash splits --by=line into three words, so "=" is not the value. */
+static void consume_word(ParseState *state, const char *word)
 {
-    if (progress->awaited)
-        progress->awaited = g_str_equal(word, "=") ? progress->awaited : NULL;
-    else if (progress->has_ended_options || word[0] != '-')
-        progress->has_program = command_rules[progress->command].may_launch;
+    if (state->awaited)
+        state->awaited = g_str_equal(word, "=") ? state->awaited : NULL;
+    else if (state->has_ended_options || word[0] != '-')
+        state->has_program = command_rules[state->command].may_launch;
     else if (g_str_equal(word, "--"))
-        progress->has_ended_options = true;
+        state->has_ended_options = true;
     else
-        progress->awaited = rule_awaiting_value(word);
-    progress->has_ended_options |= progress->has_program;
+        state->awaited = rule_awaiting_value(word);
+    state->has_ended_options |= state->has_program;
 }
 
 static void offer_values(const OptionRule *rule, Command command)
@@ -53,9 +52,10 @@ static void offer_values(const OptionRule *rule, Command command)
         }
     }
     puts("words");
+    bool must_stop = command == COMMAND_HEAP && g_str_equal(rule->name, "stop");
     g_autofree char *list = g_str_equal(rule->value, "FORMAT")
-                                ? format_list_names(command == COMMAND_DIFF)
-                                : g_strdup(rule->value);
+                                ? command_format_names(command)
+                                : g_strdup(must_stop ? "running|all" : rule->value);
     g_auto(GStrv) choices = g_strsplit_set(list, "|, ", -1);
     for (char **choice = choices; *choice; choice++)
         if (g_ascii_islower(**choice))
@@ -75,18 +75,18 @@ static void offer_words(Command command, bool with_commands)
 int command_complete(char **words)
 {
     unsigned last = g_strv_length(words) - 1;
-    Progress progress = {.command = command_named(last > 0 ? words[0] : NULL)};
-    for (unsigned i = progress.command != COMMAND_ATTACH; i < last; i++)
-        pass_word(&progress, words[i]);
-    const CommandRule *command = &command_rules[progress.command];
-    bool is_operand = progress.has_ended_options || words[last][0] != '-';
-    if (progress.awaited)
-        offer_values(progress.awaited, progress.command);
-    else if (is_operand && (command->takes_files || progress.has_program))
+    ParseState state = {.command = command_named(last > 0 ? words[0] : NULL)};
+    for (unsigned i = state.command != COMMAND_ATTACH; i < last; i++)
+        consume_word(&state, words[i]);
+    const CommandRule *command = &command_rules[state.command];
+    bool is_operand = state.has_ended_options || words[last][0] != '-';
+    if (state.awaited)
+        offer_values(state.awaited, state.command);
+    else if (is_operand && (command->takes_files || state.has_program))
         puts("files");
     else if (is_operand && command->may_launch)
         puts("programs");
     else
-        offer_words(progress.command, last == 0);
+        offer_words(state.command, last == 0);
     return finish_printing();
 }

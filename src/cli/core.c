@@ -8,12 +8,12 @@
 static Profile *read_core(const Options *options, GError **error)
 {
     g_auto(Signals) signals;
-    signals_take_over(&signals, true);
+    signals_block(&signals, true);
     if (!debuginfod_is_wanted())
-        signals_give_back(&signals);
+        signals_unblock(&signals);
     FetchOptions fetch = {options->fetch_timeout_ns, signals.fd, progress_show_fetch};
     Profile *profile = core_profile(&options->core, &options->symbols, &fetch, error);
-    signals_give_back(&signals);
+    signals_unblock(&signals);
     progress_clear();
     return profile;
 }

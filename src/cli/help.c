@@ -1,9 +1,9 @@
 /* --help and --version. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands.h"
 #include "cli/option_table.h"
+#include "cli/terminal.h"
 
 enum {
     OPTION_WIDTH = 29,
@@ -11,16 +11,16 @@ enum {
 };
 
 static const char introduction[] =
-    "stackshot shows why a process is slow or stuck. It catches all its threads at\n"
-    "one instant, at random moments, and prints their stacks and what they add up to.\n\n";
+    "stackshot is a sampling profiler that shows why a process is slow or stuck. At\n"
+    "random moments it takes the stacks of all threads, and says what they add up to.\n\n";
 
-static const char examples[] =
-    "\nExamples:\n"
-    "  stackshot -p 4312                     ten snapshots, over a second\n"
-    "  stackshot -p 4312 -n 1 -a             every thread's whole stack, now\n"
-    "  stackshot -p 4312 -d 10 --show 3      where do ten seconds go?\n"
-    "  stackshot -p 4312 -d 10 -o app.html   the same, as a page to explore\n"
-    "  stackshot run -- make -j2             a build, and all that it starts\n";
+static const char most_common[] =
+    "Most often:\n"
+    "  stackshot -p 4312                     is it hung, idle or busy, and where?\n"
+    "  stackshot -p 4312 -d 10 -o app.html   where do ten seconds go? As a page\n"
+    "  stackshot watch -p 4312 -d 8h         catch a stall that comes now and then\n"
+    "  stackshot run --timeout 5m -- make    run it; if it hangs, say why and end it\n"
+    "  stackshot heap -p 4312                what fills its memory?\n\n";
 
 static void print_row(const char *left, int width, const char *right)
 {
@@ -45,7 +45,7 @@ static void print_option(const OptionRule *rule)
     print_row(names, OPTION_WIDTH, rule->summary);
 }
 
-/* With no command it prints those of all. */
+/* For COMMAND_ATTACH, which has no command word, this prints the options of all commands. */
 static void print_options(Command command)
 {
     const char *heading = NULL;
@@ -60,22 +60,18 @@ static void print_options(Command command)
     }
 }
 
-int finish_printing(void)
-{
-    return fflush(stdout) != 0 || ferror(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
-}
-
 int command_help(const Options *options)
 {
     bool is_general = options->command == COMMAND_ATTACH;
-    printf("%sUsage, with any options after the command:\n", is_general ? introduction : "");
+    if (is_general)
+        printf("%s%s", introduction, most_common);
+    puts("Usage, with any options after the command:");
     for (Command command = COMMAND_ATTACH; command < COMMAND_COUNT; command++)
         if (is_general || command == options->command)
             print_usage(&command_rules[command]);
     print_options(options->command);
-    g_autofree char *formats = format_list_names(options->command == COMMAND_DIFF);
-    printf("\nFormats: %s\n%s\nThe manual is: man stackshot\n", formats,
-           is_general ? examples : "");
+    g_autofree char *formats = command_format_names(options->command);
+    printf("\nFormats: %s\n\nThe manual is: man stackshot\n", formats);
     return finish_printing();
 }
 

@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/out_of_memory.h"
+#include "cli/signals.h"
 #include "cli/terminal.h"
 
 /* If a standard stream is closed, the next file opened would take its place and get its output. */
@@ -15,6 +17,26 @@ static void plug_closed_streams(void)
         close(fd);
 }
 
+static int run_command(const Options *options)
+{
+    switch (options->command) {
+    case COMMAND_CORE:
+        return command_core(options);
+    case COMMAND_REPORT:
+        return command_report(options);
+    case COMMAND_DIFF:
+        return command_diff(options);
+    case COMMAND_TOP:
+        return command_top(options);
+    case COMMAND_HEAP:
+        return command_heap(options);
+    case COMMAND_WATCH:
+        return command_watch(options);
+    default:
+        return options->program ? command_run(options) : command_attach(options);
+    }
+}
+
 int main(int argc, char **argv)
 {
     plug_closed_streams();
@@ -26,18 +48,10 @@ int main(int argc, char **argv)
         return exit_status(false, error);
     if (options.wants_help || options.wants_version)
         return options.wants_help ? command_help(&options) : command_version();
-    switch (options.command) {
-    case COMMAND_CORE:
-        return command_core(&options);
-    case COMMAND_REPORT:
-        return command_report(&options);
-    case COMMAND_DIFF:
-        return command_diff(&options);
-    case COMMAND_TOP:
-        return command_top(&options);
-    case COMMAND_HEAP:
-        return command_heap(&options);
-    default:
-        return options.program ? command_run(&options) : command_attach(&options);
-    }
+    out_of_memory_catch(options.program ? EXIT_RUN_FAILURE : EXIT_FAILURE);
+    int status = run_command(&options);
+    if (status != EXIT_BY_SIGINT)
+        return status;
+    signals_die_of_sigint();
+    return EXIT_SIGNAL_BASE + SIGINT;
 }

@@ -3,43 +3,94 @@
 #include <string.h>
 
 #include "cli/values.h"
-#include "target/breakpoint.h"
+#include "perf/breakpoint.h"
 
 enum {
-    MOST_SAMPLES = 100000000,
-    HIGHEST_OVERHEAD = 1000,
-    HIGHEST_PID = 4194304,
+    MIN_STALL_MS = 5,
+    MAX_SAVE_MB = 1000000,
+    MAX_SAMPLES = 100000000,
+    MAX_OVERHEAD_PERCENT = 1000,
+    MAX_PID = 4194304,
 };
+
+static bool add_selector(Options *options, SelectorKind kind, unsigned number, const char *text)
+{
+    if (!options->selection)
+        options->selection = selection_new();
+    selection_add(options->selection, kind, number, text);
+    return true;
+}
+
+/* Spaces separate IDs, as in "$(pgrep NAME)", but a name may have spaces in it. */
+static bool add_ids_or_name(Options *options, const char *text, GError **error)
+{
+    if (text[strspn(text, "0123456789 \n")])
+        return add_selector(options, SELECT_NAME, 0, text);
+    g_auto(GStrv) words = g_strsplit_set(text, " \n", -1);
+    unsigned id;
+    for (char **word = words; *word; word++)
+        if (**word && !(parse_count("--pid", *word, 1, MAX_PID, &id, error) &&
+                        add_selector(options, SELECT_ID, id, NULL)))
+            return false;
+    return true;
+}
 
 bool parse_pid(Options *options, const char *text, GError **error)
 {
-    unsigned pid;
-    g_autofree char *trimmed = g_strstrip(g_strdup(text));
-    if (options->pid || strpbrk(trimmed, " \n,"))
-        return usage_error(error, "--pid takes one process, and was given several\nPick one, as "
-                                  "with pgrep -n NAME, or give their parent and --children.");
-    if (!parse_count("--pid", trimmed, 1, HIGHEST_PID, &pid, NULL))
+    if (!text[strspn(text, ", \n")])
         return usage_error(error,
-                           "--pid needs a process ID, not '%s'\n"
-                           "Find it with: pgrep -a NAME",
+                           "--pid needs process IDs or names, not '%s'\n"
+                           "For example: -p 4312,4320 or -p nginx",
                            text);
-    options->pid = (pid_t)pid;
+    g_auto(GStrv) items = g_strsplit(text, ",", -1);
+    for (char **item = items; *item; item++)
+        if (!add_ids_or_name(options, g_strstrip(*item), error))
+            return false;
     return true;
+}
+
+bool parse_unit(Options *options, const char *text, GError **error)
+{
+    return text[0] ? add_selector(options, SELECT_UNIT, 0, text)
+                   : usage_error(error, "--unit needs the name of a systemd unit");
+}
+
+bool parse_cgroup(Options *options, const char *text, GError **error)
+{
+    return text[0] ? add_selector(options, SELECT_CGROUP, 0, text)
+                   : usage_error(error, "--cgroup needs the directory of a cgroup");
+}
+
+bool parse_port(Options *options, const char *text, GError **error)
+{
+    unsigned port;
+    return parse_count("--port", text, 1, UINT16_MAX, &port, error) &&
+           add_selector(options, SELECT_PORT, port, NULL);
+}
+
+bool parse_timeout(Options *options, const char *text, GError **error)
+{
+    return parse_duration("--timeout", text, &options->timeout_ns, error);
 }
 
 bool parse_show(Options *options, const char *text, GError **error)
 {
     options->report.show = G_MAXUINT;
     return g_str_equal(text, "all") ||
-           parse_count("--show", text, 0, MOST_SAMPLES, &options->report.show, NULL) ||
+           parse_count("--show", text, 0, MAX_SAMPLES, &options->report.show, NULL) ||
            usage_error(error, "--show needs a number of snapshots or 'all', not '%s'", text);
 }
 
 bool parse_stop(Options *options, const char *text, GError **error)
 {
-    options->stop_mode = g_str_equal(text, "all") ? STOP_ALL : STOP_RUNNING;
-    return options->stop_mode == STOP_ALL || g_str_equal(text, "running") ||
-           usage_error(error, "--stop needs 'running' or 'all', not '%s'", text);
+    options->stop_mode = g_str_equal(text, "all")    ? STOP_ALL
+                         : g_str_equal(text, "none") ? STOP_NONE
+                                                     : STOP_RUNNING;
+    if (options->stop_mode == STOP_NONE && options->command == COMMAND_HEAP)
+        return usage_error(error,
+                           "heap has to stop the process, so --stop needs 'running' or 'all'");
+    return options->stop_mode != STOP_RUNNING || g_str_equal(text, "running") ||
+           usage_error(error, "--stop needs 'running', 'all' or 'none', not '%s'", text);
 }
 
 bool parse_format(Options *options, const char *text, GError **error)
@@ -54,11 +105,13 @@ bool parse_by(Options *options, const char *text, GError **error)
     static const char *const names[] = {[BY_FUNCTION] = "function",
                                         [BY_LINE] = "line",
                                         [BY_THREAD] = "thread",
+                                        [BY_PROCESS] = "process",
                                         [BY_MODULE] = "module"};
     for (options->report.by = BY_FUNCTION; options->report.by <= BY_MODULE; options->report.by++)
         if (g_str_equal(text, names[options->report.by]))
             return true;
-    return usage_error(error, "--by needs function, line, thread or module, not '%s'", text);
+    return usage_error(error, "--by needs function, line, thread, process or module, not '%s'",
+                       text);
 }
 
 bool parse_callers(Options *options, const char *text, GError **error)
@@ -75,23 +128,23 @@ bool add_counted(Options *options, const char *text, GError **error)
     if (!options->counted)
         options->counted = g_ptr_array_new();
     g_ptr_array_add(options->counted, (void *)text);
-    return options->counted->len <= MOST_BREAKPOINTS ||
+    return options->counted->len <= MAX_BREAKPOINTS ||
            usage_error(error,
-                       "--calls can count %d functions at a time, as the processor has no more "
+                       "--calls can count %d functions at a time, as the CPU has no more "
                        "breakpoints\n"
                        "Count the others in another run.",
-                       MOST_BREAKPOINTS);
+                       MAX_BREAKPOINTS);
 }
 
 bool parse_overhead(Options *options, const char *text, GError **error)
 {
     g_autofree char *number = g_strndup(text, strlen(text) - g_str_has_suffix(text, "%"));
-    return parse_count("--overhead", number, 1, HIGHEST_OVERHEAD, &options->overhead, error);
+    return parse_count("--overhead", number, 1, MAX_OVERHEAD_PERCENT, &options->overhead, error);
 }
 
 bool parse_samples(Options *options, const char *text, GError **error)
 {
-    return parse_count("--samples", text, 1, MOST_SAMPLES, &options->plan.samples, error);
+    return parse_count("--samples", text, 1, MAX_SAMPLES, &options->plan.samples, error);
 }
 
 bool parse_interval(Options *options, const char *text, GError **error)
@@ -99,7 +152,7 @@ bool parse_interval(Options *options, const char *text, GError **error)
     return parse_rate("--rate", text, &options->plan.interval_ns, error);
 }
 
-bool parse_length(Options *options, const char *text, GError **error)
+bool parse_sampling_duration(Options *options, const char *text, GError **error)
 {
     return parse_duration("--duration", text, &options->plan.duration_ns, error);
 }
@@ -112,6 +165,18 @@ bool parse_library(Options *options, const char *text, GError **error)
 bool parse_fetch_timeout(Options *options, const char *text, GError **error)
 {
     return parse_duration("--fetch-timeout", text, &options->fetch_timeout_ns, error);
+}
+
+bool parse_stall(Options *options, const char *text, GError **error)
+{
+    return parse_duration("--stall", text, &options->report.stall_ns, error) &&
+           (options->report.stall_ns >= MIN_STALL_MS * NS_PER_MS ||
+            usage_error(error, "--stall must be at least %dms, not '%s'", MIN_STALL_MS, text));
+}
+
+bool parse_save_limit(Options *options, const char *text, GError **error)
+{
+    return parse_count("--save-limit", text, 1, MAX_SAVE_MB, &options->save_limit_mb, error);
 }
 
 bool parse_debug_directory(Options *options, const char *text, GError **error)
@@ -160,7 +225,7 @@ bool parse_tids(Options *options, const char *text, GError **error)
     for (char **word = words; *word; word++) {
         if (!**word)
             continue;
-        if (!parse_count("--tid", *word, 1, HIGHEST_PID, &tid, error))
+        if (!parse_count("--tid", *word, 1, MAX_PID, &tid, error))
             return false;
         g_array_append_val(filter->tids, tid);
     }

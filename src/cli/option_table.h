@@ -1,4 +1,4 @@
-/* Every command and option. Parsing, --help and completion all go by these. */
+/* The tables of all commands and options, which parsing, --help and completion share. */
 #pragma once
 
 #include "cli/option_parsers.h"
@@ -6,13 +6,13 @@
 typedef struct {
     const char *name;
     const char *operands, *summary;
-    bool may_launch; /* so options end at the program, whose own are not ours */
+    bool may_launch; /* if so, options after the program's name are the program's */
     bool takes_files;
 } CommandRule;
 
 extern const CommandRule command_rules[COMMAND_COUNT];
 
-/* COMMAND_ATTACH for NULL, or for a word that is no command. */
+/* Returns the command that `word` names; COMMAND_ATTACH if it names none, or is NULL. */
 Command command_named(const char *word);
 
 typedef struct {
@@ -24,13 +24,17 @@ typedef struct {
     /* One of these: a function, or the offset in Options of a string or of a bool. */
     OptionParser *apply;
     size_t text, flag;
-    const char *heading; /* of the group that it begins, or NULL */
+    const char *heading; /* in --help, if this option begins a group; or NULL */
 } OptionRule;
 
-/* Up to one with no name. */
+/* Ends with a rule whose name is NULL. */
 extern const OptionRule option_rules[];
 
+/* Whether `command` accepts the option. */
 static inline bool option_suits(const OptionRule *rule, Command command)
 {
     return rule->commands >> command & 1;
 }
+
+/* The formats that a command can write, as "text, json". The caller frees it. */
+char *command_format_names(Command command);

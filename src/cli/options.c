@@ -8,6 +8,7 @@
 #include "cli/values.h"
 
 enum {
+    DEFAULT_SAVE_LIMIT_MB = 100,
     DEFAULT_SAMPLES = 10,
     DEFAULT_SHOW = 20,
     DEFAULT_OVERHEAD = 10,
@@ -30,11 +31,11 @@ static bool complete_plan(Plan *plan, bool until_exit, GError **error)
         if (plan->interval_ns && ABS(implied - plan->interval_ns) > implied / 100)
             return usage_error(error, "--samples, --rate and --duration disagree\n"
                                       "Give two of them: they fix the third.");
-        if (implied < NS_PER_SECOND / HIGHEST_RATE)
+        if (implied < NS_PER_SECOND / MAX_RATE_HZ)
             return usage_error(error,
                                "--samples and --duration ask for more than %d a second\n"
                                "Take fewer, or take longer.",
-                               HIGHEST_RATE);
+                               MAX_RATE_HZ);
         *plan = (Plan){.interval_ns = implied, .samples = plan->samples};
     } else if (plan->interval_ns) {
         return true;
@@ -50,7 +51,11 @@ static bool complete_plan(Plan *plan, bool until_exit, GError **error)
 
 static bool check_attach_operands(const Options *options, char **operands, GError **error)
 {
-    if (operands[0] && strspn(operands[0], "0123456789") == strlen(operands[0]))
+    bool is_id = operands[0] && strspn(operands[0], "0123456789") == strlen(operands[0]);
+    if (is_id && options->selection)
+        return usage_error(error, "several process IDs need commas between them\n"
+                                  "For example: stackshot -p 4312,4320");
+    if (is_id)
         return usage_error(error, "a process ID needs -p before it\nTry: stackshot -p %s",
                            operands[0]);
     if (command_named(operands[0]) != COMMAND_ATTACH)
@@ -60,7 +65,7 @@ static bool check_attach_operands(const Options *options, char **operands, GErro
     if (operands[0])
         return usage_error(error, "'%s' is not a command\nTo start a program: stackshot run -- %s",
                            operands[0], operands[0]);
-    return options->pid ||
+    return options->selection ||
            usage_error(error, "no process was given\n"
                               "Try: stackshot -p PID, or: stackshot run -- PROGRAM");
 }
@@ -81,14 +86,15 @@ static bool take_operands(Options *options, char **operands, GError **error)
     case COMMAND_RECORD:
     case COMMAND_ALLOC:
         options->program = operands[0] ? operands : NULL;
-        return !options->pid != !operands[0] ||
+        return !options->selection != !operands[0] ||
                usage_error(error,
                            "%1$s needs either a process or a program\nTry: stackshot "
                            "%1$s -p PID, or: stackshot %1$s -- PROGRAM",
                            command_rules[options->command].name);
     case COMMAND_TOP:
     case COMMAND_HEAP:
-        return (options->pid && !operands[0]) ||
+    case COMMAND_WATCH:
+        return (options->selection && !operands[0]) ||
                usage_error(error,
                            "%1$s needs a process, and nothing else\nTry: stackshot %1$s -p PID",
                            command_rules[options->command].name);
@@ -147,7 +153,7 @@ static bool read_options(Options *options, int argc, char **argv, GError **error
         if (rule->letter)
             g_string_append_printf(letters, "%c%s", rule->letter, rule->value ? ":" : "");
     }
-    optind = 0; /* start afresh */
+    optind = 0; /* makes getopt_long reinitialise itself */
     for (int code;
          (code = getopt_long(argc, argv, letters->str, (void *)names->data, NULL)) != -1;) {
         if (code == '?' || code == ':')
@@ -159,7 +165,7 @@ static bool read_options(Options *options, int argc, char **argv, GError **error
 }
 
 /* Fills in the defaults that depend on other options. */
-static bool complete(Options *options, GError **error)
+static bool apply_defaults(Options *options, GError **error)
 {
     Plan *plan = &options->plan;
     const Filter *filter = &options->report.filter;
@@ -169,6 +175,13 @@ static bool complete(Options *options, GError **error)
     if ((options->counted || options->command == COMMAND_ALLOC) && !arch_native()->breakpoint_size)
         return usage_error(error, "alloc and --calls work on x86-64 only\nTo see where the time "
                                   "goes instead: stackshot -p PID -d 10 --callers FUNCTION");
+    if (options->command == COMMAND_WATCH)
+        return !options->format || options->format == &text_format ||
+               options->format == &json_format ||
+               usage_error(error,
+                           "watch writes only text or json\nFor recordings, add --save DIR.");
+    if (options->on_demand && options->timeout_ns)
+        return usage_error(error, "--on-demand takes no --timeout\nLeave out one of them.");
     if (options->on_demand)
         return (!plan->interval_ns && !plan->duration_ns) ||
                usage_error(error, "--on-demand takes no --rate or --duration\nSend SIGUSR1 for "
@@ -189,6 +202,7 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
         .command = command,
         .fetch_timeout_ns = DEFAULT_FETCH_TIMEOUT_NS,
         .overhead = DEFAULT_OVERHEAD,
+        .save_limit_mb = DEFAULT_SAVE_LIMIT_MB,
         .report = {.show = DEFAULT_SHOW},
         .outputs = g_ptr_array_new(),
     };
@@ -197,12 +211,13 @@ bool options_parse(Options *options, int argc, char **argv, GError **error)
     if (!read_options(options, argc, argv, error))
         return false;
     return options->wants_help || options->wants_version ||
-           (take_operands(options, argv + optind, error) && complete(options, error));
+           (take_operands(options, argv + optind, error) && apply_defaults(options, error));
 }
 
 void options_clear(Options *options)
 {
     Filter *filter = &options->report.filter;
+    g_clear_pointer(&options->selection, selection_free);
     g_clear_pointer(&filter->tids, g_array_unref);
     g_clear_pointer(&filter->thread_globs, g_ptr_array_unref);
     g_clear_pointer(&filter->focus, g_regex_unref);

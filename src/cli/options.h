@@ -1,9 +1,9 @@
-/* The command line. */
+/* The parsed command line. */
 #pragma once
 
+#include "core/core.h"
 #include "output/format.h"
 #include "sampler/sampler.h"
-#include "target/core.h"
 
 #define DEFAULT_RECORDING "stackshot.shot"
 
@@ -17,21 +17,25 @@ typedef enum {
     COMMAND_CORE,
     COMMAND_ALLOC,
     COMMAND_HEAP,
+    COMMAND_WATCH,
 } Command;
 
-#define COMMAND_COUNT (COMMAND_HEAP + 1)
+#define COMMAND_COUNT (COMMAND_WATCH + 1)
 
 typedef struct {
     Command command;
     bool wants_help, wants_version;
-    pid_t pid;
-    char **program; /* to launch, or NULL; like `files`, it points into argv */
-    char **files;   /* to read */
+    Selection *selection; /* of running processes; or NULL */
+    char **program;       /* to launch, or NULL; like `files`, it points into argv */
+    char **files;         /* to read */
     Plan plan;
+    int64_t timeout_ns; /* 0 if there is none */
     StopMode stop_mode;
     bool children, no_children, on_demand;
-    GPtrArray *counted; /* const char: functions, which point into argv; or NULL */
-    unsigned overhead;  /* percent */
+    GPtrArray *counted;         /* const char: functions, which point into argv; or NULL */
+    unsigned overhead;          /* percent */
+    const char *save_directory; /* for the recordings of `watch`; or NULL */
+    unsigned save_limit_mb;
     CoreRequest core;
     SymbolOptions symbols;
     int64_t fetch_timeout_ns;

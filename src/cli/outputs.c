@@ -1,14 +1,16 @@
 #include "cli/outputs.h"
 
 #include "analysis/headline.h"
-#include "analysis/words.h"
+#include "analysis/text.h"
 #include "cli/output_file.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 
 struct Outputs {
     const Options *options;
-    GArray *list; /* OutputFile */
+    GArray *list;                /* OutputFile */
+    const Format *stderr_format; /* NULL if no output goes to standard error */
+    bool is_written;
 };
 
 static OutputFile *output_at(const Outputs *outputs, unsigned index)
@@ -38,6 +40,8 @@ static bool add_output(Outputs *outputs, const char *path, FILE *stream, GError 
     g_array_append_vals(outputs->list,
                         &(OutputFile){.path = path, .format = choose_format(options, path)}, 1);
     OutputFile *output = output_at(outputs, outputs->list->len - 1);
+    if (!path && stream == stderr)
+        outputs->stderr_format = output->format;
     if (options->command == COMMAND_DIFF && !output->format->write_difference)
         return usage_error(error, "a difference has no %s format\nAsk for text or json.",
                            output->format->name);
@@ -53,7 +57,7 @@ static bool add_output(Outputs *outputs, const char *path, FILE *stream, GError 
 Outputs *outputs_open(const Options *options, FILE *fallback, GError **error)
 {
     g_autoptr(Outputs) outputs = g_new(Outputs, 1);
-    *outputs = (Outputs){options, g_array_new(false, false, sizeof(OutputFile))};
+    *outputs = (Outputs){.options = options, .list = g_array_new(false, false, sizeof(OutputFile))};
     g_array_set_clear_func(outputs->list, (GDestroyNotify)output_file_clear);
     bool records =
         options->command == COMMAND_RECORD && choose_format(options, NULL) == &recording_format;
@@ -74,7 +78,7 @@ void outputs_free(Outputs *outputs)
     g_free(outputs);
 }
 
-/* Which snapshots are kept, and what allocations weigh, is known only at the end. */
+/* With `plan.keep` or alloc, the snapshots and their weights are known only at the end. */
 bool outputs_stream(Outputs *outputs, RecordingSink *sink)
 {
     if (outputs->options->plan.keep || outputs->options->command == COMMAND_ALLOC)
@@ -107,11 +111,11 @@ void outputs_write_latest(const Profile *profile, void *data)
         if (!output->format->write_latest || !output_file_begin(output))
             continue;
         output->format->write_latest(report, style_for(output->file), output->file);
-        fflush(output->file);
+        output_file_flush(output);
     }
 }
 
-static bool end(OutputFile *output)
+static bool close_output(OutputFile *output)
 {
     g_autoptr(GError) error = NULL;
     if (!output_file_end(output, &error))
@@ -123,13 +127,13 @@ static void write_report(OutputFile *output, const Report *report)
 {
     Report own = *report;
     g_autoptr(GArray) none = g_array_new(false, false, sizeof(unsigned));
-    if (output->has_begun) /* with each snapshot as it was taken */
+    if (output->has_begun) /* outputs_write_latest has shown the snapshots already */
         own.shown = none;
     if (output_file_begin(output))
         output->format->write(&own, style_for(output->file), output->file);
 }
 
-static void tell_of_recording(const OutputFile *output, Command command, const Report *report)
+static void print_recording_summary(const OutputFile *output, Command command, const Report *report)
 {
     unsigned count = report->profile->snapshots->len;
     g_autofree char *path = printable(output->path);
@@ -147,19 +151,19 @@ static void tell_of_recording(const OutputFile *output, Command command, const R
                 plural(count), path);
 }
 
-bool outputs_write(Outputs *outputs, Profile *profile)
+static bool write_all(Outputs *outputs, const Report *report)
 {
-    filter_cut(&outputs->options->report.filter, profile);
-    g_autoptr(Report) report = report_new(profile, outputs->options->report);
+    outputs->is_written = true;
     bool all_written = true;
     for (unsigned i = 0; i < outputs->list->len; i++) {
         OutputFile *output = output_at(outputs, i);
+        const Profile *profile = report->profile;
         bool is_recording = output->format == &recording_format;
         if (!output->is_streamed && (!is_recording || profile->snapshots->len > 0))
             write_report(output, report);
-        bool is_written = end(output);
+        bool is_written = close_output(output);
         if (is_written && is_recording && output->path)
-            tell_of_recording(output, outputs->options->command, report);
+            print_recording_summary(output, outputs->options->command, report);
         if (is_written && is_recording && filter_is_set(&outputs->options->report.filter))
             fputs("A recording keeps the samples that filters leave out: give those to `stackshot "
                   "report`.\n",
@@ -169,6 +173,44 @@ bool outputs_write(Outputs *outputs, Profile *profile)
     return all_written;
 }
 
+bool outputs_write(Outputs *outputs, Profile *profile)
+{
+    filter_apply_time_window(&outputs->options->report.filter, profile);
+    g_autoptr(Report) report = report_new(profile, outputs->options->report);
+    return write_all(outputs, report);
+}
+
+static bool has_standard_stream(const Outputs *outputs)
+{
+    for (unsigned i = 0; i < outputs->list->len; i++)
+        if (!output_at(outputs, i)->path && !output_at(outputs, i)->is_streamed)
+            return true;
+    return false;
+}
+
+void outputs_write_last(Outputs *outputs, const Profile *profile)
+{
+    g_autoptr(Report) report = report_new(profile, outputs->options->report);
+    bool is_shown = !outputs->is_written && has_standard_stream(outputs);
+    if (!outputs->is_written)
+        write_all(outputs, report);
+    const Format *format = outputs->stderr_format ? outputs->stderr_format : &text_format;
+    if (!is_shown && !format->is_binary)
+        format->write(report, style_for(stderr), stderr);
+}
+
+void outputs_tell(const Outputs *outputs, const char *format, ...)
+{
+    if (outputs->stderr_format && outputs->stderr_format != &text_format)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *text = printable(message);
+    fprintf(stderr, "stackshot: %s\n", text);
+}
+
 bool outputs_write_difference(Outputs *outputs, const Difference *difference)
 {
     bool all_written = true;
@@ -176,7 +218,7 @@ bool outputs_write_difference(Outputs *outputs, const Difference *difference)
         OutputFile *output = output_at(outputs, i);
         if (output_file_begin(output))
             output->format->write_difference(difference, style_for(output->file), output->file);
-        all_written &= end(output);
+        all_written &= close_output(output);
     }
     return all_written;
 }

@@ -3,10 +3,11 @@
 #include <unistd.h>
 
 #include "cli/terminal.h"
+#include "process/access.h"
 
 void session_init(Session *session, const Options *options, Outputs *outputs)
 {
-    signals_take_over(&session->signals, !options->on_demand);
+    signals_block(&session->signals, !options->on_demand);
     session->fetch =
         (FetchOptions){options->fetch_timeout_ns, session->signals.fd, progress_show_fetch};
     session->sampling = (SamplerOptions){
@@ -18,10 +19,12 @@ void session_init(Session *session, const Options *options, Outputs *outputs)
         .origin = options->program ? ORIGIN_LAUNCHED : ORIGIN_ATTACHED,
         .counted = options->counted,
         .allocation_overhead = options->command == COMMAND_ALLOC ? options->overhead : 0,
+        .samples_peers = !options->no_children && options->command != COMMAND_TOP,
     };
+    session->sampling.only_records = session->sampling.sink && options->outputs->len <= 1;
     if (!options->on_demand)
         return;
-    /* A launched program owns the input. */
+    /* Standard input belongs to a launched program. */
     session->demand = demand_new(options->program ? -1 : STDIN_FILENO);
     session->sampling.demand = &session->demand;
     session->sampling.on_snapshot = outputs_write_latest;
@@ -36,4 +39,21 @@ void session_clear(Session *session)
     if (session->sampling.demand)
         demand_clear(&session->demand);
     signals_clear(&session->signals);
+}
+
+Target *open_target(const Options *options, GError **error)
+{
+    g_autoptr(GArray) ids = selection_resolve(options->selection, error);
+    if (!ids)
+        return NULL;
+    pid_t id = selection_only_id(options->selection);
+    if (!id) {
+        GroupOptions group = {options->children, options->stop_mode != STOP_NONE,
+                              options->selection};
+        return target_new_group(ids, &group, error);
+    }
+    g_autoptr(Target) target = target_new(id, options->children, error);
+    if (target && options->stop_mode != STOP_NONE && !access_check_untraced(target->pid, error))
+        return NULL;
+    return g_steal_pointer(&target);
 }

@@ -1,4 +1,4 @@
-/* What sampling a process into the outputs takes, whether it was launched or attached to. */
+/* The signals, sampler options and recording sink that every sampling command sets up. */
 #pragma once
 
 #include "cli/outputs.h"
@@ -8,11 +8,14 @@ typedef struct {
     Signals signals;
     Demand demand;
     RecordingSink sink;
-    SamplerOptions sampling; /* points into this */
+    SamplerOptions sampling; /* has pointers to the other members */
     FetchOptions fetch;
 } Session;
 
-/* Takes over the signals, so call it before any thread or program is started. */
+/* Blocks the signals that end sampling, so call it before any thread or program is started. */
 void session_init(Session *session, const Options *options, Outputs *outputs);
 void session_clear(Session *session);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
+
+/* The selected processes; NULL, with an error, if none can be sampled as the options say. */
+Target *open_target(const Options *options, GError **error);

@@ -5,14 +5,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "analysis/words.h"
+#include "analysis/text.h"
 #include "cli/values.h"
 
 enum {
     EXIT_USAGE = 2,
     PLAIN_WIDTH = 100,
-    NARROWEST = 72,
-    WIDEST = 160,
+    MIN_WIDTH = 72,
+    MAX_WIDTH = 160,
 };
 
 void print_error(const GError *error)
@@ -35,13 +35,18 @@ int exit_status(bool has_succeeded, const GError *error)
     return error && error->domain == USAGE_ERROR ? EXIT_USAGE : EXIT_FAILURE;
 }
 
+int finish_printing(void)
+{
+    return fflush(stdout) != 0 || ferror(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
 static bool takes_escape_codes(int fd)
 {
     const char *no_colour = g_getenv("NO_COLOR");
     return isatty(fd) && !(no_colour && no_colour[0]) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
-/* 0 if `fd` is not a terminal, or does not know. */
+/* Returns 0 if `fd` is not a terminal, or its width is unknown. */
 static unsigned terminal_width(int fd)
 {
     struct winsize size;
@@ -51,7 +56,7 @@ static unsigned terminal_width(int fd)
 Style style_for(FILE *file)
 {
     unsigned width = terminal_width(fileno(file));
-    return (Style){width ? CLAMP(width, NARROWEST, WIDEST) : PLAIN_WIDTH,
+    return (Style){width ? CLAMP(width, MIN_WIDTH, MAX_WIDTH) : PLAIN_WIDTH,
                    takes_escape_codes(fileno(file))};
 }
 

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "profile/terms.h"
+#include "base/units.h"
 
-#define LOWEST_RATE 0.0001
-#define LONGEST_DURATION_NS (NS_PER_SECOND * 3600 * 24 * 365)
+#define MIN_RATE_HZ 0.0001
+#define MAX_DURATION_NS (NS_PER_SECOND * 3600 * 24 * 365)
 
 bool usage_error(GError **error, const char *format, ...)
 {
@@ -17,13 +17,13 @@ bool usage_error(GError **error, const char *format, ...)
     return false;
 }
 
-bool parse_count(const char *option, const char *text, unsigned least, unsigned most,
-                 unsigned *count, GError **error)
+bool parse_count(const char *option, const char *text, unsigned min, unsigned max, unsigned *count,
+                 GError **error)
 {
     guint64 value;
-    if (!g_ascii_string_to_unsigned(text, 10, least, most, &value, NULL))
-        return usage_error(error, "%s needs a whole number from %u to %u, not '%s'", option, least,
-                           most, text);
+    if (!g_ascii_string_to_unsigned(text, 10, min, max, &value, NULL))
+        return usage_error(error, "%s needs a whole number from %u to %u, not '%s'", option, min,
+                           max, text);
     *count = (unsigned)value;
     return true;
 }
@@ -53,7 +53,7 @@ bool parse_duration(const char *option, const char *text, int64_t *ns, GError **
     for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
         double value = count * (double)units[i].ns;
         if (g_str_equal(suffix, units[i].suffix) && value >= NS_PER_MS &&
-            value <= (double)LONGEST_DURATION_NS) {
+            value <= (double)MAX_DURATION_NS) {
             *ns = llround(value);
             return true;
         }
@@ -68,10 +68,10 @@ bool parse_rate(const char *option, const char *text, int64_t *interval_ns, GErr
 {
     const char *suffix;
     double rate = take_decimal(text, &suffix);
-    bool in_range = rate >= LOWEST_RATE && rate <= HIGHEST_RATE;
+    bool in_range = rate >= MIN_RATE_HZ && rate <= MAX_RATE_HZ;
     if (!in_range || (*suffix && g_ascii_strcasecmp(suffix, "hz") != 0))
         return usage_error(error, "%s needs snapshots per second, from %g to %d, not '%s'", option,
-                           LOWEST_RATE, HIGHEST_RATE, text);
+                           MIN_RATE_HZ, MAX_RATE_HZ, text);
     *interval_ns = llround(NS_PER_SECOND / rate);
     return true;
 }

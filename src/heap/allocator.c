@@ -18,7 +18,7 @@ Placement allocator_find(AddressSpace *space)
     for (unsigned i = 0; i < modules->len; i++) {
         Placement placement = g_array_index(modules, Placement, i);
         const char *name = module_name(placement.module);
-        /* Older loaders have one for their own start. musl's is the C library. */
+        /* Older dynamic loaders have a minimal malloc for start-up. musl's loader is its libc. */
         bool is_loader = g_str_has_prefix(name, "ld-") && !g_str_has_prefix(name, "ld-musl");
         if (is_loader || (!allocator_function(placement, "malloc") &&
                           !allocator_function(placement, "je_malloc")))

@@ -1,10 +1,10 @@
-/* Whose malloc a process calls. */
+/* Finding the module whose malloc a process calls. */
 #pragma once
 
 #include "symbols/address_space.h"
 
-/* The module that replaces the C library's malloc, or else that library. It may find neither. */
+/* Returns the module that replaces libc's malloc, or else libc. Its `module` is NULL if neither. */
 Placement allocator_find(AddressSpace *space);
 
-/* Where the module defines this function for others to call; 0 if it does not. */
+/* Returns the address of the allocator's non-local function `name`; 0 if it has none. */
 uint64_t allocator_function(Placement allocator, const char *name);

@@ -1,18 +1,18 @@
-/* The walker of glibc's malloc. */
+/* The heap walker for glibc's malloc. */
 #include "heap/glibc.h"
 
+#include "base/error.h"
 #include "heap/allocator.h"
-#include "target/error.h"
 
 enum {
-    /* The allocator's functions lie together, and most have no symbol. */
+    /* Most of malloc.c's functions have no symbol, but all are within this many bytes of malloc. */
     CODE_BEFORE_MALLOC = 24 * 1024,
     CODE_AFTER_MALLOC = 16 * 1024,
-    LARGEST_DATA = 64 * 1024 * 1024,
+    MAX_DATA_SIZE = 64 * 1024 * 1024,
 };
 
-#define OTHER_REMEDY                                                                               \
-    "\n`stackshot heap` knows 64-bit glibc 2.27 to 2.41, and Mono. `stackshot alloc` knows any "   \
+#define UNKNOWN_HEAP_REMEDY                                                                        \
+    "\n`stackshot heap` knows 64-bit glibc 2.17 to 2.43, and Mono. `stackshot alloc` knows any "   \
     "malloc."
 
 static bool find_arena_in(Glibc *glibc, Reader *reader, Placement library)
@@ -21,14 +21,14 @@ static bool find_arena_in(Glibc *glibc, Reader *reader, Placement library)
     for (unsigned i = 0; i < segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
         uint64_t start = (library.bias + segment->p_vaddr) & ~(sizeof start - 1);
-        glibc->data = (Range){start, start + MIN(segment->p_filesz, (uint64_t)LARGEST_DATA)};
+        glibc->data = (Range){start, start + MIN(segment->p_filesz, (uint64_t)MAX_DATA_SIZE)};
         if (segment->p_flags & PF_W && glibc_find_arena(glibc, reader))
             return true;
     }
     return false;
 }
 
-static void refuse(const Process *process, Placement allocator, GError **error)
+static void set_unknown_heap_error(const Process *process, Placement allocator, GError **error)
 {
     const char *path = allocator.module ? module_path(allocator.module) : "";
     const char *reason = !path[0] ? ""
@@ -36,8 +36,8 @@ static void refuse(const Process *process, Placement allocator, GError **error)
                              ? ": it has yet to call malloc, or has an unknown version of "
                              : ": its malloc is that of ";
     g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                "process %d has no heap of a known kind%s%s" OTHER_REMEDY, process->pid, reason,
-                path);
+                "process %d has no heap of a known kind%s%s" UNKNOWN_HEAP_REMEDY, process->pid,
+                reason, path);
 }
 
 static void *open_walker(Runtimes *runtimes, GError **error)
@@ -45,18 +45,18 @@ static void *open_walker(Runtimes *runtimes, GError **error)
     const RuntimeHost *host = runtimes_host(runtimes);
     const Process *process = host->process;
     Placement allocator = allocator_find(host->space);
-    /* A static program that is stripped names none. */
+    /* A stripped static program has no malloc symbol, so its first module is searched. */
     Placement library = allocator.module ? allocator : runtime_find_module(host, "*");
     g_autoptr(Reader) reader = reader_new(process_live_tid(process));
     Glibc glibc = {.host = host};
     if (process->arch->word_size != sizeof(uint64_t)) {
         g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
-                    "process %d is a 32-bit one" OTHER_REMEDY, process->pid);
+                    "process %d is a 32-bit one" UNKNOWN_HEAP_REMEDY, process->pid);
         return NULL;
     }
     if (!library.module || !module_file(library.module) ||
         !find_arena_in(&glibc, reader, library)) {
-        refuse(process, allocator, error);
+        set_unknown_heap_error(process, allocator, error);
         return NULL;
     }
     glibc.malloc_address = allocator_function(library, "malloc");
@@ -81,29 +81,29 @@ static WalkResult fail_at_chunk(Walk *walk, uint64_t chunk, uint64_t size)
 {
     if (size != CHUNK_HEADER)
         return walk_fail(walk, "the header of the chunk", chunk);
-    walk->fault =
+    walk->failure =
         g_strdup("has a gap that malloc keeps no record of, since other code calls sbrk(2) too\n"
                  "`stackshot alloc` can still tell who allocates.");
     return WALK_FAILED;
 }
 
-/* Whether a chunk is in use is written in the next one, as is its size if it is not. */
-static WalkResult walk_segment(Glibc *glibc, Reader *reader, Segment segment, Cached *cached,
+/* A chunk's PREV_INUSE bit is in the next chunk's header, as is its prev_size if it is free. */
+static WalkResult walk_segment(Glibc *glibc, Reader *reader, Segment segment, CachedChunks *cached,
                                HeapVisitor visitor, Walk *walk)
 {
     const size_t view_size = CHUNK_HEADER + sizeof(uint64_t);
     uint64_t chunk = segment.range.start, end = segment.range.end;
-    const uint8_t *view = reader_view(reader, chunk, view_size);
+    Bytes view = reader_view(reader, chunk, view_size);
     while (chunk != end) {
-        uint64_t size = view ? word_in(view, CHUNK_SIZE_FIELD) & ~(uint64_t)CHUNK_FLAGS : 0;
+        uint64_t size = bytes_u64(view, CHUNK_SIZE_FIELD) & ~(uint64_t)CHUNK_FLAGS;
         if (size == end - chunk && !segment.ends_at_top)
             break;
-        if (size < CHUNK_SMALLEST || size % CHUNK_ALIGNMENT || size > end - chunk)
+        if (size < CHUNK_MIN_SIZE || size % CHUNK_ALIGNMENT || size > end - chunk)
             return fail_at_chunk(walk, chunk, size);
-        uint64_t first_word = word_in(view, CHUNK_HEADER);
+        uint64_t first_word = bytes_u64(view, CHUNK_HEADER);
         view = reader_view(reader, chunk + size, view_size);
-        bool is_marked_used = view && word_in(view, CHUNK_SIZE_FIELD) & CHUNK_FOLLOWS_USED;
-        if (!is_marked_used && (!view || word_in(view, 0) != size))
+        bool is_marked_used = bytes_u64(view, CHUNK_SIZE_FIELD) & CHUNK_PREV_IN_USE;
+        if (!is_marked_used && (!view.size || bytes_u64(view, 0) != size))
             return walk_fail(walk, "the header of the chunk", chunk + size);
         bool is_cached = cached_has(cached, chunk);
         cached->count -= is_cached;
@@ -118,21 +118,21 @@ static WalkResult walk_segment(Glibc *glibc, Reader *reader, Segment segment, Ca
     return WALK_DONE;
 }
 
-/* The steps that are quick come first, since each may call for another try. */
+/* The quick steps come first, since any step may fail and make the caller try again. */
 static WalkResult walk_heap(void *data, Reader *reader, HeapVisitor visitor, Walk *walk)
 {
     Glibc *glibc = data;
-    g_autoptr(GArray) arenas = glibc_list_arenas(reader, glibc->main_arena);
+    g_autoptr(GArray) arenas = glibc_list_arenas(glibc, reader);
     g_autoptr(GArray) segments = g_array_new(false, false, sizeof(Segment));
-    g_auto(Cached) cached = cached_new();
+    g_auto(CachedChunks) cached = cached_new();
     if (arenas->len == 0)
         return walk_fail(walk, "the list of arenas", glibc->main_arena);
-    glibc_find_arena(glibc, reader); /* in case it was in mid-update before */
-    WalkResult result = glibc_list_segments(reader, arenas, segments, walk);
-    if (result == WALK_DONE)
-        result = glibc_walk_mapped(glibc, reader, segments, visitor, walk);
+    glibc_find_arena(glibc, reader); /* mp_.sbrk_base is missed if the arena was changing */
+    WalkResult result = glibc_list_segments(glibc, reader, arenas, segments, walk);
     if (result == WALK_DONE)
         result = glibc_list_cached(glibc, reader, arenas, &cached, walk);
+    if (result == WALK_DONE)
+        result = glibc_walk_mapped(glibc, reader, segments, &cached, visitor, walk);
     for (unsigned i = 0; result == WALK_DONE && i < segments->len; i++)
         result = walk_segment(glibc, reader, g_array_index(segments, Segment, i), &cached, visitor,
                               walk);

@@ -1,16 +1,30 @@
-/* Finding malloc's arenas, and the stretches of memory that each has. */
+/* Finding malloc's arenas, and the segments of memory that each has. */
 #include "heap/glibc.h"
 
 enum {
-    MOST_ARENAS = 8192,
-    MOST_SEGMENTS = 65536,
-    ARENA_IS_SCATTERED = 2,
-    /* The header of each stretch of an arena other than the main one. */
-    STRETCH_ALIGNMENT = 64 * 1024 * 1024,
-    STRETCH_ARENA = 0,
-    STRETCH_PREVIOUS = 8,
-    STRETCH_SIZE = 16,
+    MAX_ARENAS = 8192,
+    MAX_SEGMENTS = 65536,
+    MIN_HEAP_SIZE = 4096,
+    ARENA_NONCONTIGUOUS = 2,
+    /* Arenas other than the main one are made of subheaps, which begin with a heap_info. */
+    SUBHEAP_ALIGNMENT = 64 * 1024 * 1024,
+    SUBHEAP_ARENA = 0,
+    SUBHEAP_PREVIOUS = 8,
+    SUBHEAP_SIZE = 16,
 };
+
+/* Of two that differ only in `system_bytes`, the lower comes first: see has_sizes. */
+static const ArenaLayout layouts[] = {
+    {16, 96, 2128, 2160, 2184, false}, /* 2.27 to 2.42 */
+    {0, 8, 2040, 2072, 2096, false},   /* 2.43 */
+    {8, 88, 2120, 2152, 2168, true},   /* to 2.22 */
+    {8, 88, 2120, 2152, 2176, true},   /* 2.23 to 2.26, and RHEL 7: with attached_threads */
+};
+
+static uint64_t arena_size(const ArenaLayout *layout)
+{
+    return layout->system_bytes + 2 * sizeof(uint64_t);
+}
 
 static uint64_t align_chunk(uint64_t address)
 {
@@ -18,38 +32,63 @@ static uint64_t align_chunk(uint64_t address)
 }
 
 /* The last bin is never used, and an empty bin points to itself. */
-static bool looks_like_arena(Reader *reader, uint64_t arena)
+static bool looks_like_arena(const ArenaLayout *layout, Reader *reader, uint64_t arena)
 {
-    uint64_t bin = arena + ARENA_LAST_BIN;
+    uint64_t bin = arena + layout->last_bin;
     return reader_word(reader, bin) == bin - CHUNK_HEADER &&
            reader_word(reader, bin + sizeof bin) == bin - CHUNK_HEADER;
 }
 
-GArray *glibc_list_arenas(Reader *reader, uint64_t main_arena)
+static GArray *list_arenas(const ArenaLayout *layout, Reader *reader, uint64_t main_arena)
 {
     GArray *arenas = g_array_new(false, false, sizeof(uint64_t));
     for (uint64_t arena = main_arena;
-         arenas->len < MOST_ARENAS && looks_like_arena(reader, arena);) {
+         arenas->len < MAX_ARENAS && looks_like_arena(layout, reader, arena);) {
         g_array_append_val(arenas, arena);
-        arena = reader_word(reader, arena + ARENA_NEXT);
+        arena = reader_word(reader, arena + layout->next);
         if (arena == main_arena)
             return arenas;
     }
     return g_array_set_size(arenas, 0);
 }
 
-static uint64_t main_heap_start(Reader *reader, uint64_t arena)
+GArray *glibc_list_arenas(const Glibc *glibc, Reader *reader)
 {
-    uint64_t top = reader_word(reader, arena + ARENA_TOP);
-    return top + chunk_size(reader, top) - reader_word(reader, arena + ARENA_SYSTEM_BYTES);
+    return list_arenas(glibc->layout, reader, glibc->main_arena);
 }
 
-/* The one variable outside the arena that holds where the main heap starts. */
-static uint64_t find_settings_break(const Glibc *glibc, Reader *reader)
+/* Where attached_threads is taken for system_mem, it is too small a number to be a heap's size. */
+static bool has_sizes(const ArenaLayout *layout, Reader *reader, uint64_t arena)
 {
-    uint64_t start = main_heap_start(reader, glibc->main_arena);
+    uint64_t size = reader_word(reader, arena + layout->system_bytes),
+             largest = reader_word(reader, arena + layout->system_bytes + sizeof size);
+    return size ? size >= MIN_HEAP_SIZE : !largest;
+}
+
+static const ArenaLayout *layout_of_main_arena(Reader *reader, uint64_t arena)
+{
+    for (const ArenaLayout *layout = layouts; layout < layouts + G_N_ELEMENTS(layouts); layout++) {
+        if (!looks_like_arena(layout, reader, arena) || !has_sizes(layout, reader, arena))
+            continue;
+        g_autoptr(GArray) arenas = list_arenas(layout, reader, arena);
+        if (arenas->len > 0)
+            return layout;
+    }
+    return NULL;
+}
+
+static uint64_t main_heap_start(const ArenaLayout *layout, Reader *reader, uint64_t arena)
+{
+    uint64_t top = reader_word(reader, arena + layout->top);
+    return top + chunk_size(reader, top) - reader_word(reader, arena + layout->system_bytes);
+}
+
+/* mp_.sbrk_base is the only variable outside the arena that holds the main heap's start. */
+static uint64_t find_sbrk_base(const Glibc *glibc, Reader *reader)
+{
+    uint64_t start = main_heap_start(glibc->layout, reader, glibc->main_arena);
     for (uint64_t at = glibc->data.start; at < glibc->data.end; at += sizeof at)
-        if (at - glibc->main_arena >= ARENA_SIZE && reader_word(reader, at) == start)
+        if (at - glibc->main_arena >= arena_size(glibc->layout) && reader_word(reader, at) == start)
             return at;
     return 0;
 }
@@ -58,61 +97,64 @@ bool glibc_find_arena(Glibc *glibc, Reader *reader)
 {
     for (uint64_t at = glibc->data.start; !glibc->main_arena && at < glibc->data.end;
          at += sizeof at) {
-        g_autoptr(GArray) arenas =
-            looks_like_arena(reader, at) ? glibc_list_arenas(reader, at) : NULL;
-        glibc->main_arena = arenas && arenas->len > 0 ? at : 0;
+        glibc->layout = layout_of_main_arena(reader, at);
+        glibc->main_arena = glibc->layout ? at : 0;
     }
-    if (glibc->main_arena && !glibc->settings_break)
-        glibc->settings_break = find_settings_break(glibc, reader);
+    if (glibc->main_arena && !glibc->sbrk_base_address)
+        glibc->sbrk_base_address = find_sbrk_base(glibc, reader);
     return glibc->main_arena != 0;
 }
 
-static WalkResult add_main_segment(Reader *reader, uint64_t arena, GArray *segments, Walk *walk)
+static WalkResult add_main_segment(const ArenaLayout *layout, Reader *reader, uint64_t arena,
+                                   GArray *segments, Walk *walk)
 {
-    if (reader_word(reader, arena + ARENA_SYSTEM_BYTES) == 0)
+    if (reader_word(reader, arena + layout->system_bytes) == 0)
         return WALK_DONE;
-    if (reader_int(reader, arena + ARENA_FLAGS) & ARENA_IS_SCATTERED) {
-        walk->fault =
-            g_strdup("is in pieces that malloc keeps no list of, since brk(2) once failed\n"
+    if (reader_int(reader, arena + ARENA_FLAGS) & ARENA_NONCONTIGUOUS) {
+        walk->failure =
+            g_strdup("is in pieces that malloc keeps no list of, since brk(2) once failed or "
+                     "is turned off for huge pages\n"
                      "`stackshot alloc` can still tell who allocates.");
         return WALK_FAILED;
     }
-    Segment segment = {
-        {align_chunk(main_heap_start(reader, arena)), reader_word(reader, arena + ARENA_TOP)},
-        true};
+    Segment segment = {{align_chunk(main_heap_start(layout, reader, arena)),
+                        reader_word(reader, arena + layout->top)},
+                       true};
     g_array_append_val(segments, segment);
     return segment.range.start <= segment.range.end
                ? WALK_DONE
                : walk_fail(walk, "the top chunk", segment.range.end);
 }
 
-/* The arena itself is in its first stretch, and its top chunk in the last. */
-static WalkResult add_stretches(Reader *reader, uint64_t arena, GArray *segments, Walk *walk)
+/* The arena's malloc_state is in its first subheap, and its top chunk is in the last. */
+static WalkResult add_subheaps(const ArenaLayout *layout, Reader *reader, uint64_t arena,
+                               GArray *segments, Walk *walk)
 {
-    uint64_t top = reader_word(reader, arena + ARENA_TOP), header = arena % STRETCH_ALIGNMENT;
-    for (uint64_t stretch = top - top % STRETCH_ALIGNMENT; stretch;
-         stretch = reader_word(reader, stretch + STRETCH_PREVIOUS)) {
-        uint64_t size = reader_word(reader, stretch + STRETCH_SIZE);
-        if (reader_word(reader, stretch + STRETCH_ARENA) != arena || size > STRETCH_ALIGNMENT ||
-            segments->len == MOST_SEGMENTS)
-            return walk_fail(walk, "a part of an arena", stretch);
-        bool has_top = top - stretch < size;
+    uint64_t top = reader_word(reader, arena + layout->top), header = arena % SUBHEAP_ALIGNMENT;
+    for (uint64_t subheap = top - top % SUBHEAP_ALIGNMENT; subheap;
+         subheap = reader_word(reader, subheap + SUBHEAP_PREVIOUS)) {
+        uint64_t size = reader_word(reader, subheap + SUBHEAP_SIZE);
+        if (reader_word(reader, subheap + SUBHEAP_ARENA) != arena || size > SUBHEAP_ALIGNMENT ||
+            segments->len == MAX_SEGMENTS)
+            return walk_fail(walk, "a part of an arena", subheap);
+        bool has_top = top - subheap < size;
         uint64_t start =
-            align_chunk(stretch + header == arena ? arena + ARENA_SIZE : stretch + header);
-        Segment segment = {{start, has_top ? top : stretch + size - CHUNK_HEADER}, has_top};
+            align_chunk(subheap + header == arena ? arena + arena_size(layout) : subheap + header);
+        Segment segment = {{start, has_top ? top : subheap + size - CHUNK_HEADER}, has_top};
         g_array_append_val(segments, segment);
     }
     return WALK_DONE;
 }
 
-WalkResult glibc_list_segments(Reader *reader, const GArray *arenas, GArray *segments, Walk *walk)
+WalkResult glibc_list_segments(const Glibc *glibc, Reader *reader, const GArray *arenas,
+                               GArray *segments, Walk *walk)
 {
     WalkResult result = WALK_DONE;
     for (unsigned i = 0; result == WALK_DONE && i < arenas->len; i++) {
         uint64_t arena = g_array_index(arenas, uint64_t, i);
         result = reader_int(reader, arena + ARENA_LOCK) ? WALK_BUSY
-                 : i == 0 ? add_main_segment(reader, arena, segments, walk)
-                          : add_stretches(reader, arena, segments, walk);
+                 : i == 0 ? add_main_segment(glibc->layout, reader, arena, segments, walk)
+                          : add_subheaps(glibc->layout, reader, arena, segments, walk);
     }
     return result;
 }

@@ -48,8 +48,8 @@ char *heap_type_name(const Heap *heap, uint64_t type)
 
 WalkResult walk_fail(Walk *walk, const char *what, uint64_t address)
 {
-    g_free(walk->fault);
-    walk->fault =
+    g_free(walk->failure);
+    walk->failure =
         g_strdup_printf("is corrupt: %s at 0x%" PRIx64 " makes no sense\n"
                         "Something may have written past an object, or to a freed one. Run the "
                         "program under AddressSanitizer or valgrind.",

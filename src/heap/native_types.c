@@ -4,15 +4,15 @@
 
 #include "symbols/demangle.h"
 
-/* From where an object points, as the Itanium C++ ABI has it. */
+/* Offsets from the target of an object's vtable pointer, and in type_info (Itanium C++ ABI). */
 enum {
     VTABLE_OFFSET_TO_TOP = -16,
     VTABLE_TYPE_INFO = -8,
     TYPE_INFO_NAME = 8,
 };
 
-#define MOST_MAPPINGS_OF_MODULE 8
-#define LARGEST_TABLES (UINT64_C(1) << 30)
+#define MAX_MAPPINGS_OF_MODULE 8
+#define MAX_VTABLE_MAPPING_SIZE (UINT64_C(1) << 30)
 
 static bool may_hold_vtables(const Mapping *mapping)
 {
@@ -22,8 +22,8 @@ static bool may_hold_vtables(const Mapping *mapping)
 static bool is_of_module(const GArray *mappings, const Mapping *mapping)
 {
     const Mapping *first = (const Mapping *)mappings->data;
-    for (const Mapping *other = mapping - MIN(mapping - first, MOST_MAPPINGS_OF_MODULE);
-         other < first + mappings->len && other - mapping < MOST_MAPPINGS_OF_MODULE; other++)
+    for (const Mapping *other = mapping - MIN(mapping - first, MAX_MAPPINGS_OF_MODULE);
+         other < first + mappings->len && other - mapping < MAX_MAPPINGS_OF_MODULE; other++)
         if (other->header && other->inode == mapping->inode)
             return true;
     return false;
@@ -39,9 +39,9 @@ NativeTypes *native_types_new(const RuntimeHost *host)
         bool is_wanted = may_hold_vtables(mapping) &&
                          (!mapping->executable || mapping->offset == 0) &&
                          is_of_module(mappings, mapping);
-        uint64_t end = is_wanted ? MIN(mapping->end, mapping->start + LARGEST_TABLES) : 0;
-        for (uint64_t at = mapping->start; at < end; at += 1 << NATIVE_GRAIN_BITS)
-            types->near_vtables[cache_slot(at >> NATIVE_GRAIN_BITS, NATIVE_FILTER_BITS)] = true;
+        uint64_t end = is_wanted ? MIN(mapping->end, mapping->start + MAX_VTABLE_MAPPING_SIZE) : 0;
+        for (uint64_t at = mapping->start; at < end; at += 1 << NATIVE_PAGE_BITS)
+            types->near_vtables[cache_slot(at >> NATIVE_PAGE_BITS, NATIVE_FILTER_BITS)] = true;
     }
     return types;
 }
@@ -62,7 +62,7 @@ static char *class_in(const char *symbol, const char *prefix)
     return g_str_has_prefix(name, prefix) ? g_strdup(name + strlen(prefix)) : NULL;
 }
 
-/* This needs no symbols. A star marks a class that is private to its file. */
+/* RTTI needs no symbols. GCC puts a '*' before the name of a class that has internal linkage. */
 static char *name_from_type_info(const RuntimeHost *host, uint64_t vtable)
 {
     uint64_t info = runtime_read(host, vtable + VTABLE_TYPE_INFO, sizeof info);
@@ -85,12 +85,13 @@ static char *name_from_symbol(const RuntimeHost *host, uint64_t vtable)
 
 static char *size_class_name(uint64_t size_class)
 {
-    uint64_t exact_count = NATIVE_LARGEST_EXACT_SIZE / NATIVE_SIZE_STEP;
+    uint64_t exact_count = NATIVE_MAX_EXACT_SIZE / NATIVE_SIZE_STEP;
     if (size_class <= exact_count)
         return g_strdup_printf("(%" PRIu64 "-byte chunks)", size_class * NATIVE_SIZE_STEP);
     uint64_t exponent = size_class - exact_count - 1;
-    unsigned least = 1U << exponent % 10;
-    return g_strdup_printf("(chunks of %u to %u %ciB)", least, 2 * least, " KMGTPE"[exponent / 10]);
+    unsigned lower_bound = 1U << exponent % 10;
+    return g_strdup_printf("(chunks of %u to %u %ciB)", lower_bound, 2 * lower_bound,
+                           " KMGTPE"[exponent / 10]);
 }
 
 char *native_type_name(const NativeTypes *types, uint64_t type)

@@ -1,4 +1,4 @@
-/* What a block from malloc holds: a C++ object, known by its vtable, or just so many bytes. */
+/* The type of a block from malloc: a C++ class, known by its vtable, or else a size class. */
 #pragma once
 
 #include "heap/reader.h"
@@ -6,17 +6,17 @@
 
 enum {
     NATIVE_FILTER_BITS = 16,
-    NATIVE_GRAIN_BITS = 12,
+    NATIVE_PAGE_BITS = 12,
     NATIVE_CACHE_BITS = 12,
     NATIVE_SIZE_CLASS_BITS = 8,
     NATIVE_SIZE_STEP = 16,
-    NATIVE_LARGEST_EXACT_SIZE = 1024,
+    NATIVE_MAX_EXACT_SIZE = 1024,
 };
 
-/* All is private. It is here so that native_type can be inlined into the walk. */
+/* The members are private. They are here so that native_type can be inlined into the walk. */
 typedef struct {
     const RuntimeHost *host;
-    bool near_vtables[1 << NATIVE_FILTER_BITS];
+    bool near_vtables[1 << NATIVE_FILTER_BITS]; /* by a page's hash: it may hold vtables */
     struct {
         uint64_t word, vtable;
     } cache[1 << NATIVE_CACHE_BITS];
@@ -25,18 +25,20 @@ typedef struct {
 /* `host` must outlive the result. Free it with g_free. */
 NativeTypes *native_types_new(const RuntimeHost *host);
 
-/* For native_type alone: `word` if it looks like a vtable's address, or else 0. */
+/* Only for native_type. Returns `word` if it looks like a vtable's address, or else 0. */
 uint64_t native_types_check(const NativeTypes *types, Reader *reader, uint64_t word);
 
-/* A type is a vtable's address, or 0, and a size class in case that turns out to have no name. */
+/*
+ * Returns the type of a block that begins with `first_word`. It packs a vtable's address, or 0,
+ * with a size class, which is used if the vtable turns out to have no name.
+ */
 static inline uint64_t native_type(NativeTypes *types, Reader *reader, uint64_t first_word,
                                    uint64_t size)
 {
-    uint64_t size_class =
-        size <= NATIVE_LARGEST_EXACT_SIZE
-            ? size / NATIVE_SIZE_STEP
-            : NATIVE_LARGEST_EXACT_SIZE / NATIVE_SIZE_STEP + g_bit_storage(size - 1);
-    if (!types->near_vtables[cache_slot(first_word >> NATIVE_GRAIN_BITS, NATIVE_FILTER_BITS)])
+    uint64_t size_class = size <= NATIVE_MAX_EXACT_SIZE
+                              ? size / NATIVE_SIZE_STEP
+                              : NATIVE_MAX_EXACT_SIZE / NATIVE_SIZE_STEP + g_bit_storage(size - 1);
+    if (!types->near_vtables[cache_slot(first_word >> NATIVE_PAGE_BITS, NATIVE_FILTER_BITS)])
         return size_class;
     __auto_type entry = &types->cache[cache_slot(first_word, NATIVE_CACHE_BITS)];
     if (entry->word != first_word) {
@@ -46,5 +48,5 @@ static inline uint64_t native_type(NativeTypes *types, Reader *reader, uint64_t 
     return entry->vtable << NATIVE_SIZE_CLASS_BITS | size_class;
 }
 
-/* The caller frees it. */
+/* Returns the name of the class, or else of the size class. The caller frees it. */
 char *native_type_name(const NativeTypes *types, uint64_t type);

@@ -1,11 +1,11 @@
 #include "heap/reader.h"
 
-#include "target/memory.h"
+#include "process/memory.h"
 
 enum {
-    SMALLEST_STRIDE = 256,
+    MIN_READ_AHEAD = 256,
     /* Copying a gap this wide costs about as much as another system call. */
-    NEAR = 8192,
+    MAX_GAP_SIZE = 8192,
     BLOCK_SIZE = 4096,
     BLOCK_COUNT = 8192,
 };
@@ -15,7 +15,7 @@ Reader *reader_new(pid_t tid)
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){
         .tid = tid,
-        .window = g_malloc(READER_LARGEST_VIEW),
+        .window = g_malloc(READER_MAX_VIEW_SIZE),
         .block_addresses = g_new0(uint64_t, BLOCK_COUNT),
         .blocks = g_malloc((size_t)BLOCK_COUNT * BLOCK_SIZE),
     };
@@ -30,15 +30,15 @@ void reader_free(Reader *reader)
     g_free(reader);
 }
 
-/* It reads further ahead while that pays, and skips the insides of large objects. */
-const uint8_t *reader_refill(Reader *reader, uint64_t address, size_t size)
+/* The read-ahead doubles while views are close together, and resets after a large object. */
+Bytes reader_refill(Reader *reader, uint64_t address, size_t size)
 {
-    bool is_near = address - reader->start < reader->size + NEAR;
-    reader->stride = is_near ? MIN(2 * reader->stride, (uint64_t)READER_LARGEST_VIEW) : 0;
-    reader->stride = MAX(reader->stride, MAX(size, (size_t)SMALLEST_STRIDE));
+    bool is_near = address - reader->start < reader->size + MAX_GAP_SIZE;
+    reader->read_ahead = is_near ? MIN(2 * reader->read_ahead, (uint64_t)READER_MAX_VIEW_SIZE) : 0;
+    reader->read_ahead = MAX(reader->read_ahead, MAX(size, (size_t)MIN_READ_AHEAD));
     reader->start = address;
-    reader->size = memory_read(reader->tid, address, reader->window, reader->stride);
-    return reader->size >= size ? reader->window : NULL;
+    reader->size = memory_read(reader->tid, address, reader->window, reader->read_ahead);
+    return (Bytes){reader->window, reader->size >= size ? size : 0, address};
 }
 
 uint64_t reader_word(Reader *reader, uint64_t address)
@@ -53,7 +53,7 @@ uint64_t reader_word(Reader *reader, uint64_t address)
             return 0;
         reader->block_addresses[slot] = start;
     }
-    return word_in(block, offset);
+    return bytes_u64(bytes_of(block, BLOCK_SIZE), offset);
 }
 
 static uint64_t read_part(Reader *reader, uint64_t address)

@@ -1,15 +1,16 @@
-/* The walker of Mono's collector, SGen. A type is a vtable's address. */
+/* The heap walker for SGen, Mono's garbage collector. A type is a vtable's address. */
+#include "base/error.h"
 #include "heap/walker.h"
-#include "runtimes/mono.h"
-#include "target/error.h"
+#include "runtimes/mono/mono.h"
 
 enum {
-    /* The list of the major heap's blocks, in buckets that double. */
+    /* allocated_blocks lists the major heap's blocks, in buckets that double in size. */
     LIST_FIRST_BUCKET_SIZE = 32,
     LIST_LENGTH = 264,
     LIST_TAGS = 7,
-    MOST_BLOCKS = 1 << 26,
+    MAX_BLOCKS = 1 << 26,
 
+    /* MSBlockInfo, the header of a block of the major heap, and the values of its state. */
     BLOCK_SLOT_SIZE = 0,
     BLOCK_STATE = 4,
     BLOCK_MARKS = 40,
@@ -19,23 +20,25 @@ enum {
     BLOCK_MARKING = 1,
     BLOCK_NEEDS_SWEEPING = 3,
 
+    /* LOSObject, an entry of the large object space. */
     LARGE_NEXT = 0,
     LARGE_SIZE = 8,
     LARGE_OBJECT = 24,
-    MOST_LARGE_OBJECTS = 1 << 24,
+    MAX_LARGE_OBJECTS = 1 << 24,
 
+    /* SgenFragment, a free part of the nursery. */
     FRAGMENT_NEXT = 0,
     FRAGMENT_UNUSED = 16,
     FRAGMENT_END = 24,
-    MOST_FRAGMENTS = 1 << 20,
+    MAX_FRAGMENTS = 1 << 20,
 
-    OBJECT_SMALLEST = 16,
+    OBJECT_MIN_SIZE = 16,
     STRING_LENGTH = 16,
     ARRAY_BOUNDS = 16,
     ARRAY_LENGTH = 24,
     ARRAY_BOUND_SIZE = 8,
     TYPE_STRING = 0x0e,
-    SHAPE_CACHE_BITS = 10,
+    SIZE_INFO_CACHE_BITS = 10,
 };
 
 typedef struct {
@@ -43,14 +46,14 @@ typedef struct {
     uint32_t size; /* of an instance, or of an array's element */
     uint8_t rank;
     bool is_string;
-} Shape;
+} SizeInfo;
 
 typedef struct {
     const Mono *mono;
-    /* The addresses of its variables. */
+    /* The addresses of SGen's variables. */
     uint64_t blocks, block_size, large_objects, nursery_start, nursery_end, fragments, filler,
         is_stopped;
-    Shape shapes[1 << SHAPE_CACHE_BITS];
+    SizeInfo size_infos[1 << SIZE_INFO_CACHE_BITS];
 } Sgen;
 
 static bool find_variables(Sgen *sgen)
@@ -100,60 +103,61 @@ static void *open_walker(Runtimes *runtimes, GError **error)
     return NULL;
 }
 
-/* A thread in native code may be clearing its next piece of the nursery. */
+/* A thread in any native code may be zeroing its next allocation buffer (TLAB) in the nursery. */
 static bool is_allocator_code(const void *data, uint64_t pc)
 {
     const Mapping *mapping = memory_map_find(((const Sgen *)data)->mono->host->process->map, pc);
     return mapping && mapping->inode && !mono_is_precompiled_image(mapping->path);
 }
 
-static Shape read_shape(const Sgen *sgen, Reader *reader, uint64_t vtable)
+static SizeInfo read_size_info(const Sgen *sgen, Reader *reader, uint64_t vtable)
 {
     const MonoLayout *layout = &sgen->mono->layout;
     uint64_t class = reader_word(reader, vtable);
     uint8_t rank = reader_byte(reader, class + layout->class_rank);
     uint32_t size = reader_int(reader, class + layout->class_instance_size);
-    if (size < OBJECT_SMALLEST)
-        return (Shape){0};
-    return (Shape){vtable, rank ? reader_int(reader, class + layout->class_sizes) : size, rank,
-                   reader_byte(reader, class + layout->class_type + MONO_TYPE_CODE) == TYPE_STRING};
+    if (size < OBJECT_MIN_SIZE)
+        return (SizeInfo){0};
+    return (SizeInfo){vtable, rank ? reader_int(reader, class + layout->class_sizes) : size, rank,
+                      reader_byte(reader, class + layout->class_type + MONO_TYPE_CODE) ==
+                          TYPE_STRING};
 }
 
-/* NULL if it is no vtable. */
-static const Shape *shape_of(Sgen *sgen, Reader *reader, uint64_t vtable)
+/* Returns NULL if `vtable` is not a valid vtable. */
+static const SizeInfo *size_info_of(Sgen *sgen, Reader *reader, uint64_t vtable)
 {
-    Shape *shape = &sgen->shapes[cache_slot(vtable, SHAPE_CACHE_BITS)];
-    if (shape->vtable != vtable)
-        *shape = read_shape(sgen, reader, vtable);
-    return shape->vtable ? shape : NULL;
+    SizeInfo *info = &sgen->size_infos[cache_slot(vtable, SIZE_INFO_CACHE_BITS)];
+    if (info->vtable != vtable)
+        *info = read_size_info(sgen, reader, vtable);
+    return info->vtable ? info : NULL;
 }
 
-/* Returns 0 if it is no object. */
+/* Returns 0 if there is no valid object at that address. */
 static uint64_t object_size(Sgen *sgen, Reader *reader, uint64_t object, uint64_t vtable)
 {
-    const Shape *shape = shape_of(sgen, reader, vtable);
-    if (!shape)
+    const SizeInfo *info = size_info_of(sgen, reader, vtable);
+    if (!info)
         return 0;
-    uint64_t size = shape->size;
-    if (shape->is_string)
+    uint64_t size = info->size;
+    if (info->is_string)
         size = mono_string_size(reader_int(reader, object + STRING_LENGTH));
-    if (shape->rank)
+    if (info->rank)
         size = MONO_ARRAY_HEADER + size * reader_int(reader, object + ARRAY_LENGTH);
-    if (shape->rank && reader_word(reader, object + ARRAY_BOUNDS))
-        size += -size % sizeof(uint32_t) + (uint64_t)shape->rank * ARRAY_BOUND_SIZE;
+    if (info->rank && reader_word(reader, object + ARRAY_BOUNDS))
+        size += -size % sizeof(uint32_t) + (uint64_t)info->rank * ARRAY_BOUND_SIZE;
     return mono_aligned_size(size);
 }
 
-/* Objects lie end to end, with zeros or fillers where there are none. */
+/* Objects in the nursery are contiguous, with zeros or filler arrays in the gaps. */
 static WalkResult walk_young(Sgen *sgen, Reader *reader, Range range, HeapVisitor visitor,
                              Walk *walk)
 {
     uint64_t filler = reader_word(reader, sgen->filler);
     for (uint64_t object = range.start, size; object < range.end; object += size) {
-        const uint8_t *view = reader_view(reader, object, sizeof object);
-        uint64_t vtable = view ? word_in(view, 0) : 0;
+        Bytes view = reader_view(reader, object, sizeof object);
+        uint64_t vtable = bytes_u64(view, 0);
         size = vtable ? object_size(sgen, reader, object, vtable) : MONO_OBJECT_ALIGNMENT;
-        if (!view || !size || size > range.end - object)
+        if (!view.size || !size || size > range.end - object)
             return walk_fail(walk, "the object", object);
         if (vtable && vtable != filler)
             visitor.visit(visitor.data, object, size, vtable);
@@ -163,7 +167,7 @@ static WalkResult walk_young(Sgen *sgen, Reader *reader, Range range, HeapVisito
     return WALK_DONE;
 }
 
-/* The parts that no thread has been given yet are not cleared. They are listed by address. */
+/* Fragments not yet given to a thread are not zeroed, so they are skipped. Their list is sorted. */
 static WalkResult walk_nursery(Sgen *sgen, Reader *reader, HeapVisitor visitor, Walk *walk)
 {
     uint64_t start = reader_word(reader, sgen->nursery_start),
@@ -173,7 +177,7 @@ static WalkResult walk_nursery(Sgen *sgen, Reader *reader, HeapVisitor visitor, 
          count++, fragment = reader_word(reader, fragment + FRAGMENT_NEXT)) {
         Range unused = {reader_word(reader, fragment + FRAGMENT_UNUSED),
                         reader_word(reader, fragment + FRAGMENT_END)};
-        if (count == MOST_FRAGMENTS || unused.start < start || unused.end < unused.start ||
+        if (count == MAX_FRAGMENTS || unused.start < start || unused.end < unused.start ||
             unused.end > end)
             return walk_fail(walk, "a fragment of the nursery", fragment);
         if (walk_young(sgen, reader, (Range){start, unused.start}, visitor, walk) != WALK_DONE)
@@ -184,24 +188,24 @@ static WalkResult walk_nursery(Sgen *sgen, Reader *reader, HeapVisitor visitor, 
     return walk_young(sgen, reader, (Range){start, end}, visitor, walk);
 }
 
-/* A free slot points to the next in its block. Until a block is swept, its marks tell. */
+/* A free slot points to the next in its block. In an unswept block, unmarked objects are dead. */
 static WalkResult walk_block(Sgen *sgen, Reader *reader, uint64_t block, HeapVisitor visitor,
                              Walk *walk)
 {
-    const uint8_t *view = reader_view(reader, block, BLOCK_SIZE);
-    uint16_t size = view ? (uint16_t)word_in(view, BLOCK_SLOT_SIZE) : 0;
-    if (size < OBJECT_SMALLEST || size % MONO_OBJECT_ALIGNMENT)
+    Bytes view = reader_view(reader, block, BLOCK_SIZE);
+    uint16_t size = bytes_u16(view, BLOCK_SLOT_SIZE);
+    if (size < OBJECT_MIN_SIZE || size % MONO_OBJECT_ALIGNMENT)
         return walk_fail(walk, "the block", block);
-    uint32_t state = (uint32_t)word_in(view, BLOCK_STATE);
+    uint32_t state = bytes_u32(view, BLOCK_STATE);
     if (state != BLOCK_SWEPT && state != BLOCK_MARKING && state != BLOCK_NEEDS_SWEEPING)
         return WALK_BUSY;
     for (size_t offset = BLOCK_FIRST_SLOT; offset + size <= BLOCK_SIZE; offset += size) {
-        uint64_t vtable = word_in(view, offset), bit = offset / MONO_OBJECT_ALIGNMENT;
-        bool is_dead =
-            state == BLOCK_NEEDS_SWEEPING && !(view[BLOCK_MARKS + bit / 8] >> bit % 8 & 1);
+        uint64_t vtable = bytes_u64(view, offset), bit = offset / MONO_OBJECT_ALIGNMENT;
+        bool is_dead = state == BLOCK_NEEDS_SWEEPING &&
+                       !(bytes_u8(view, BLOCK_MARKS + bit / 8) >> bit % 8 & 1);
         if (is_dead || !vtable || vtable - block < BLOCK_SIZE)
             walk->slack.fragmented += size;
-        else if (shape_of(sgen, reader, vtable))
+        else if (size_info_of(sgen, reader, vtable))
             visitor.visit(visitor.data, block + offset, size, vtable);
         else
             return walk_fail(walk, "the object", block + offset);
@@ -213,7 +217,7 @@ static WalkResult walk_blocks(Sgen *sgen, Reader *reader, HeapVisitor visitor, W
 {
     uint32_t count = reader_int(reader, sgen->blocks + LIST_LENGTH);
     WalkResult result =
-        count > MOST_BLOCKS ? walk_fail(walk, "the list of blocks", sgen->blocks) : WALK_DONE;
+        count > MAX_BLOCKS ? walk_fail(walk, "the list of blocks", sgen->blocks) : WALK_DONE;
     for (uint64_t i = 0; result == WALK_DONE && i < count; i++) {
         uint64_t place = i + LIST_FIRST_BUCKET_SIZE;
         uint64_t bucket = g_bit_storage(place) - g_bit_storage(LIST_FIRST_BUCKET_SIZE);
@@ -231,13 +235,13 @@ static WalkResult walk_large_objects(Sgen *sgen, Reader *reader, HeapVisitor vis
 {
     uint64_t entry = reader_word(reader, sgen->large_objects);
     for (int count = 0; entry; count++) {
-        const uint8_t *view = reader_view(reader, entry, LARGE_OBJECT + sizeof entry);
-        uint64_t vtable = view ? word_in(view, LARGE_OBJECT) : 0;
-        if (count == MOST_LARGE_OBJECTS || !vtable || !shape_of(sgen, reader, vtable))
+        Bytes view = reader_view(reader, entry, LARGE_OBJECT + sizeof entry);
+        uint64_t vtable = bytes_u64(view, LARGE_OBJECT);
+        if (count == MAX_LARGE_OBJECTS || !vtable || !size_info_of(sgen, reader, vtable))
             return walk_fail(walk, "the large object", entry);
-        visitor.visit(visitor.data, entry + LARGE_OBJECT, word_in(view, LARGE_SIZE) & ~UINT64_C(1),
-                      vtable);
-        entry = word_in(view, LARGE_NEXT);
+        visitor.visit(visitor.data, entry + LARGE_OBJECT,
+                      bytes_u64(view, LARGE_SIZE) & ~UINT64_C(1), vtable);
+        entry = bytes_u64(view, LARGE_NEXT);
     }
     return WALK_DONE;
 }

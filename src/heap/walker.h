@@ -1,13 +1,13 @@
-/* What a heap walker must provide. A new one is one entry in heap.c. */
+/* The interface of a heap walker, one for each allocator. To add one, list it in heap.c. */
 #pragma once
 
 #include "heap/heap.h"
 #include "heap/reader.h"
 #include "runtimes/runtime.h"
 
-/* Each function gets what `open` returned, and does what heap.h says. */
+/* Each function gets what `open` returned, and does what its counterpart in heap.h does. */
 typedef struct {
-    /* NULL with no error if the heap is not of this kind. */
+    /* Returns NULL with no error if the heap is not of this kind. */
     void *(*open)(Runtimes *runtimes, GError **error);
     void (*free)(void *walker);
     bool (*is_allocator_code)(const void *walker, uint64_t pc);
@@ -17,5 +17,5 @@ typedef struct {
 
 extern const WalkerClass sgen_walker, glibc_walker;
 
-/* Sets the walk's fault to a corrupt `what` at `address`, and returns WALK_FAILED. */
+/* Sets `walk->failure` to say that `what`, at `address`, is corrupt. Returns WALK_FAILED. */
 WalkResult walk_fail(Walk *walk, const char *what, uint64_t address);

@@ -1,4 +1,4 @@
-/* What changed between two reports, as text and as JSON. */
+/* These are the text and JSON forms of a Difference, for a Format's `write_difference`. */
 #pragma once
 
 #include "output/format.h"

@@ -1,6 +1,6 @@
 #include "output/format.h"
 
-/* Those whose extensions end in .json come before JSON itself. */
+/* The first match wins, so formats whose extensions end in .json come before JSON itself. */
 static const Format *const formats[] = {&text_format, &speedscope_format, &trace_format,
                                         &json_format, &folded_format,     &pprof_format,
                                         &html_format, &recording_format};

@@ -2,13 +2,12 @@
 
 #include <string.h>
 
-#include "analysis/phrases.h"
-#include "analysis/words.h"
+#include "analysis/descriptions.h"
+#include "analysis/text.h"
 
 enum {
-    MOST_NAMES = 2,
-    WIDEST_NAME = 24,
-    MOST_HELD = 3,
+    MAX_LISTED_NAMES = 2,
+    MAX_NAME_WIDTH = 24,
     ACTIVITY_INDENT = 4,
 };
 
@@ -41,63 +40,91 @@ static bool waits_read_alike(const Wait *a, const Wait *b)
 bool samples_act_alike(const Sample *a, const Sample *b)
 {
     return a->state == b->state && a->syscall == b->syscall &&
-           a->polled_in_vain == b->polled_in_vain && a->collection == b->collection &&
+           a->is_empty_poll == b->is_empty_poll && a->collection == b->collection &&
            waits_read_alike(a->wait, b->wait);
 }
 
+/* A thread that holds a contended lock, or that got the fatal signal, is never grouped. */
 static bool stands_alone(const Group *group)
 {
     const Member *member = &g_array_index(group->members, Member, 0);
     return member->holds || member->fatal_signal;
 }
 
-static gboolean fits(const void *candidate, const void *wanted)
+void groups_add(GPtrArray *groups, DisplayStack *display_stack, Member member)
 {
-    const Group *a = candidate, *b = wanted;
-    return a->trail == b->trail && !stands_alone(a) && !stands_alone(b) &&
+    Group *group = g_new(Group, 1);
+    *group = (Group){display_stack, g_array_new(false, false, sizeof(Member)), false};
+    g_array_append_val(group->members, member);
+    g_ptr_array_add(groups, group);
+}
+
+static guint hash_of_similar(const void *key)
+{
+    const Group *group = key;
+    const Wait *wait = group_sample(group)->wait;
+    return g_direct_hash(group->display_stack) * 31 + (wait ? wait->kind : 0);
+}
+
+static gboolean are_similar(const void *left, const void *right)
+{
+    const Group *a = left, *b = right;
+    const Sample *first = group_sample(a), *second = group_sample(b);
+    return a->display_stack == b->display_stack && first->state == second->state &&
+           (a == b || (first->wait && second->wait && first->wait->kind == second->wait->kind));
+}
+
+static guint hash_of_alike(const void *key)
+{
+    const Wait *wait = group_sample(key)->wait;
+    guint own = wait ? g_direct_hash(wait->object) + g_direct_hash(wait->detail) +
+                           (guint)wait->holders[0].pid * 31 + (guint)wait->holders[0].tid
+                     : 0;
+    return hash_of_similar(key) * 31 + own;
+}
+
+static gboolean are_alike(const void *left, const void *right)
+{
+    const Group *a = left, *b = right;
+    return a->display_stack == b->display_stack &&
            samples_act_alike(group_sample(a), group_sample(b));
 }
 
-void groups_add(GPtrArray *groups, Trail *trail, Member member)
+/* Merges each set of over `max_separate` equal groups into the first of them. */
+static void merge_equal(GPtrArray *groups, GHashFunc hash, GEqualFunc equal, unsigned max_separate)
 {
-    Group *group = g_new(Group, 1);
-    *group = (Group){trail, g_array_new(false, false, sizeof(Member)), false};
-    g_array_append_val(group->members, member);
-    unsigned index;
-    if (g_ptr_array_find_with_equal_func(groups, group, fits, &index)) {
-        g_array_append_val(((Group *)groups->pdata[index])->members, member);
-        group_free(group);
-    } else {
-        g_ptr_array_add(groups, group);
+    g_autoptr(GHashTable) sizes = g_hash_table_new(hash, equal); /* by the first of each set */
+    for (unsigned i = 0; i < groups->len; i++) {
+        void *group = groups->pdata[i];
+        if (!stands_alone(group))
+            g_hash_table_insert(
+                sizes, group,
+                GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(sizes, group)) + 1));
     }
-}
-
-static bool are_similar(const Group *a, const Group *b)
-{
-    const Sample *first = group_sample(a), *second = group_sample(b);
-    return a->trail == b->trail && !stands_alone(a) && !stands_alone(b) && first->wait &&
-           second->wait && first->state == second->state && first->wait->kind == second->wait->kind;
-}
-
-void groups_merge_similar(GPtrArray *groups, unsigned most_apart)
-{
-    for (unsigned first = 0; first < groups->len; first++) {
-        Group *group = groups->pdata[first];
-        unsigned similar = 1;
-        for (unsigned i = first + 1; i < groups->len; i++)
-            similar += are_similar(group, groups->pdata[i]);
-        for (unsigned i = groups->len - 1; similar > most_apart && i > first; i--) {
-            const Group *other = groups->pdata[i];
-            if (!are_similar(group, other))
-                continue;
-            g_array_append_vals(group->members, other->members->data, other->members->len);
-            group->is_mixed = true;
-            g_ptr_array_remove_index(groups, i);
+    size_t count;
+    g_autofree Group **all = (Group **)g_ptr_array_steal(groups, &count);
+    for (size_t i = 0; i < count; i++) {
+        void *first = all[i], *size = NULL;
+        if (!stands_alone(all[i]))
+            g_hash_table_lookup_extended(sizes, all[i], &first, &size);
+        if (first == all[i] || GPOINTER_TO_UINT(size) <= max_separate) {
+            g_ptr_array_add(groups, all[i]);
+            continue;
         }
+        Group *whole = first;
+        whole->is_mixed |= !are_alike(whole, all[i]);
+        g_array_append_vals(whole->members, all[i]->members->data, all[i]->members->len);
+        group_free(all[i]);
     }
 }
 
-static int interest_of(const Group *group)
+void groups_merge(GPtrArray *groups, unsigned max_separate)
+{
+    merge_equal(groups, hash_of_alike, are_alike, 1);
+    merge_equal(groups, hash_of_similar, are_similar, max_separate);
+}
+
+static int priority_of(const Group *group)
 {
     const Sample *sample = group_sample(group);
     if (stands_alone(group))
@@ -107,28 +134,42 @@ static int interest_of(const Group *group)
     return !sample_awaits_work(sample);
 }
 
-static int by_interest(const void *left, const void *right)
+static int by_priority(const void *left, const void *right)
 {
     const Group *a = *(void *const *)left, *b = *(void *const *)right;
-    int difference = interest_of(b) - interest_of(a);
+    int difference = priority_of(b) - priority_of(a);
     return difference ? difference : (int)b->members->len - (int)a->members->len;
 }
 
 void groups_sort(GPtrArray *groups)
 {
-    g_ptr_array_sort(groups, by_interest);
+    g_ptr_array_sort(groups, by_priority);
+}
+
+/* Returns the distinct names, up to one more than are listed. `width` is that of a command line. */
+static GPtrArray *list_names(const Member *members, unsigned count, unsigned width)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < count && names->len <= MAX_LISTED_NAMES; i++) {
+        const Sample *sample = members[i].sample;
+        g_autofree char *own = fit_text(sample->thread_name, MAX_NAME_WIDTH);
+        g_autofree char *name = describe_with_command(
+            own, width ? telling_command(members[i].thread, sample) : NULL, width);
+        if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+            g_ptr_array_add(names, g_steal_pointer(&name));
+    }
+    return names;
 }
 
 static void print_names(Page *page, const Member *members, unsigned count)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (unsigned i = 0; i < count && names->len <= MOST_NAMES; i++)
-        if (!g_ptr_array_find(names, members[i].sample->thread_name, NULL))
-            g_ptr_array_add(names, (void *)members[i].sample->thread_name);
-    for (unsigned i = 0; i < names->len; i++) {
-        g_autofree char *name = fit_text(i < MOST_NAMES ? names->pdata[i] : "…", WIDEST_NAME);
-        page_print(page, INK_PLAIN, "%s%s", i ? ", " : "", name);
-    }
+    g_autoptr(GPtrArray) detailed =
+        list_names(members, count, page->style.width / (count > 1 ? 4 : 2));
+    g_autoptr(GPtrArray) plain = list_names(members, count, 0);
+    const GPtrArray *names = detailed->len > MAX_LISTED_NAMES ? plain : detailed;
+    for (unsigned i = 0; i < names->len; i++)
+        page_print(page, INK_PLAIN, "%s%s", i ? ", " : "",
+                   i < MAX_LISTED_NAMES ? (char *)names->pdata[i] : "…");
 }
 
 void print_members(Page *page, const Member *members, unsigned count, bool name_process)
@@ -137,7 +178,7 @@ void print_members(Page *page, const Member *members, unsigned count, bool name_
     if (count > 1) {
         bool are_processes = true;
         for (unsigned i = 0; i < count; i++)
-            are_processes &= members[i].thread->tid == members[i].thread->pid;
+            are_processes &= thread_is_main(members[i].thread);
         page_print(page, INK_HEADING, "%u %s", count, are_processes ? "processes" : "threads");
         page_print(page, INK_PLAIN, " (");
         print_names(page, members, count);
@@ -146,23 +187,27 @@ void print_members(Page *page, const Member *members, unsigned count, bool name_
     }
     page_print(page, INK_HEADING, "%d ", thread->tid);
     print_names(page, members, 1);
-    if (name_process && thread->tid != thread->pid)
+    if (name_process && !thread_is_main(thread))
         page_print(page, INK_PLAIN, " (in %d %s)", thread->pid, members[0].sample->program);
 }
 
-void print_activity(Page *page, const Member *member)
+void print_activity(Page *page, const Member *members, unsigned count)
 {
+    const Member *member = &members[0];
     const Sample *sample = member->sample;
-    g_autofree char *situation = situation_phrase(sample, member->thread->pid);
+    g_autofree char *situation = describe_activity_and_holders(sample, member->thread->pid);
     g_autoptr(GString) text = g_string_new(situation);
+    g_autofree char *age = describe_time_asleep(members, count);
+    if (age)
+        g_string_append_printf(text, ", %s so far", age);
     if (member->fatal_signal)
         g_string_append_printf(text, " when it got %s", member->fatal_signal);
-    for (unsigned i = 0; member->holds && i < MIN(member->holds->len, MOST_HELD + 1U); i++) {
+    for (unsigned i = 0; member->holds && i < MIN(member->holds->len, MAX_LISTED_LOCKS + 1U); i++) {
         const WaitObject *lock = member->holds->pdata[i];
         g_string_append_printf(text, "%s%s", i ? ", " : "; holds ",
-                               i < MOST_HELD ? lock->name : "…");
+                               i < MAX_LISTED_LOCKS ? lock->name : "…");
     }
-    page_words(page, sample->state == THREAD_RUNNING ? INK_RUNNING : INK_WAITING, ACTIVITY_INDENT,
+    page_words(page, sample_is_on_cpu(sample) ? INK_RUNNING : INK_WAITING, ACTIVITY_INDENT,
                text->str);
 }
 
@@ -172,4 +217,18 @@ void print_remainder(Page *page, unsigned threads, unsigned stacks)
     page_print(page, INK_FAINT, "and %u more thread%s at %u stack%s (--all-threads shows them)",
                threads, plural(threads), stacks, plural(stacks));
     page_end_line(page);
+}
+
+char *describe_time_asleep(const Member *members, unsigned count)
+{
+    int64_t shortest = INT64_MAX, longest = 0;
+    for (unsigned i = 0; i < count; i++) {
+        shortest = MIN(shortest, members[i].asleep_ns);
+        longest = MAX(longest, members[i].asleep_ns);
+    }
+    if (shortest < NS_PER_SECOND)
+        return NULL;
+    g_autofree char *least = age_text(shortest);
+    g_autofree char *most = age_text(longest);
+    return g_strdup_printf("for %s%s", least, g_str_equal(least, most) ? "" : " or more");
 }

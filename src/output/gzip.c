@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 enum {
-    WINDOW_WITH_HEADER = 15 + 16,
+    GZIP_WINDOW_BITS = 15 + 16, /* for deflateInit2, where adding 16 asks for a gzip header */
     MEMORY_LEVEL = 8,
 };
 
@@ -13,11 +13,24 @@ struct Gzip {
     z_stream stream;
 };
 
+/* zlib's own allocator fails quietly, and the stream would then be empty. */
+static void *allocate(void *data G_GNUC_UNUSED, unsigned count, unsigned size)
+{
+    return g_malloc_n(count, size);
+}
+
+static void release(void *data G_GNUC_UNUSED, void *memory)
+{
+    g_free(memory);
+}
+
 Gzip *gzip_new(FILE *file)
 {
     Gzip *gzip = g_new0(Gzip, 1);
     gzip->file = file;
-    deflateInit2(&gzip->stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, WINDOW_WITH_HEADER, MEMORY_LEVEL,
+    gzip->stream.zalloc = allocate;
+    gzip->stream.zfree = release;
+    deflateInit2(&gzip->stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
                  Z_DEFAULT_STRATEGY);
     return gzip;
 }
@@ -29,7 +42,7 @@ static void drain(Gzip *gzip, int mode)
         gzip->stream.next_out = buffer;
         gzip->stream.avail_out = sizeof buffer;
         deflate(&gzip->stream, mode);
-        if (!ferror(gzip->file)) /* what follows a hole would spoil the part before it */
+        if (!ferror(gzip->file)) /* data after a failed write would corrupt the readable part */
             fwrite(buffer, 1, sizeof buffer - gzip->stream.avail_out, gzip->file);
     } while (gzip->stream.avail_out == 0);
     gzip->stream.next_out = NULL;

@@ -1,4 +1,4 @@
-/* Compressing into a stream. A write error is left in the stream's error flag. */
+/* A Gzip compresses data into a FILE. A write error is left in the FILE's error flag. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,11 +7,11 @@
 typedef struct Gzip Gzip;
 
 Gzip *gzip_new(FILE *file);
-/* Ends the compressed data and frees `gzip`, but leaves the stream open. */
+/* Ends the compressed data and frees `gzip`, but leaves the FILE open. */
 void gzip_finish(Gzip *gzip);
 
 /*
- * A RecordingSink's `write`, so false if writing has failed. With `flush`, all so far can be read
- * back whatever happens next.
+ * Compresses `bytes`, and returns false if writing has failed; it fits a RecordingSink's `write`.
+ * With `flush` (Z_SYNC_FLUSH), all data so far can be read back even if the file is never finished.
  */
 bool gzip_write(const char *bytes, size_t size, bool flush, void *gzip);

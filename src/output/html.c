@@ -1,17 +1,20 @@
-/* One page that works offline. Its markup, style and scripts are in html/, and this adds the data.
+/*
+ * The HTML report, a single page that works offline. Its markup, style and scripts are embedded
+ * from html/, and this file adds the data.
  */
 #include <jansson.h>
 
 #include "analysis/calls.h"
-#include "analysis/caveats.h"
-#include "analysis/essential.h"
-#include "analysis/findings.h"
+#include "analysis/coroutine_groups.h"
+#include "analysis/descriptions.h"
 #include "analysis/headline.h"
-#include "analysis/phrases.h"
-#include "analysis/words.h"
+#include "analysis/text.h"
+#include "analysis/vitals_line.h"
+#include "findings/findings.h"
 #include "output/format.h"
-#include "output/numbering.h"
-#include "output/trail.h"
+#include "output/html_tables.h"
+#include "output/html_timeline.h"
+#include "output/json_values.h"
 
 #define FILE_TEXT(name) ".incbin \"src/output/html/" name "\"\n"
 #define EMBED(symbol, files)                                                                       \
@@ -20,145 +23,179 @@
 
 EMBED(page_markup, FILE_TEXT("page.html"));
 EMBED(page_style, FILE_TEXT("page.css"));
-EMBED(page_script,
-      FILE_TEXT("model.js") FILE_TEXT("dom.js") FILE_TEXT("timeline.js") FILE_TEXT("snapshot.js")
-          FILE_TEXT("flame.js") FILE_TEXT("summary.js") FILE_TEXT("main.js"));
+EMBED(page_script, FILE_TEXT("model.js") FILE_TEXT("view.js") FILE_TEXT("dom.js")
+                       FILE_TEXT("findings.js") FILE_TEXT("lanes.js") FILE_TEXT("timeline.js")
+                           FILE_TEXT("waits.js") FILE_TEXT("snapshot.js") FILE_TEXT("flame.js")
+                               FILE_TEXT("summary.js") FILE_TEXT("main.js"));
 
 enum {
-    WIDEST_SHORT_NAME = 56,
-    WIDEST_PLACE = 40,
+    MAX_EXAMPLES = 64,
+    MAX_TITLE_WIDTH = 200,
+    MAX_COROUTINE_GROUPS = 2000, /* for each process */
 };
 
-typedef struct {
-    Numbering *numbers;
-    json_t *list;
-} Table;
-
-typedef struct {
-    Trails *trails;
-    Table functions, frames, nodes, samples;
-} Data;
-
-static unsigned function_number(Data *data, const Frame *frame)
+static void append_numbers(json_t *list, json_t *numbers)
 {
-    const Function *function = frame->function;
-    unsigned number;
-    if (!numbering_add(data->functions.numbers, function, &number))
-        return number;
-    g_autofree char *name = printable(function->name);
-    g_autofree char *short_name = fit_function_name(function->name, WIDEST_SHORT_NAME);
-    json_array_append_new(data->functions.list,
-                          json_pack("{s:s, s:s, s:s?, s:b}", "name", name, "short", short_name,
-                                    "module", function_module_name(function), "runtime",
-                                    frame_is_runtime(frame)));
-    return number;
+    json_array_extend(list, numbers);
+    json_decref(numbers);
 }
 
-static unsigned frame_number(Data *data, const Frame *frame)
+/* Triples: the first snapshot, how many, and the sample. */
+static json_t *spans_json(PageTables *tables, const SpanSet *set)
 {
-    unsigned number;
-    if (!numbering_add(data->frames.numbers, frame, &number))
-        return number;
-    bool has_line = frame->file && !frame_is_runtime(frame);
-    g_autofree char *place =
-        has_line ? fit_source_place(frame->file, frame->line, WIDEST_PLACE) : NULL;
-    g_autofree char *source = has_line && frame->source ? printable(frame->source) : NULL;
-    const char *mark = frame->inlined                                        ? "inlined"
-                       : unwind_method_is_guess(frame->location->unwound_by) ? "guessed"
-                                                                             : NULL;
-    json_array_append_new(data->frames.list, json_pack("{s:i, s:s*, s:i, s:s*, s:s*}", "fn",
-                                                       function_number(data, frame), "place", place,
-                                                       "line", has_line ? (int)frame->line : 0,
-                                                       "source", source, "mark", mark));
-    return number;
-}
-
-/* A node is its frame and its caller's node, or -1. Callers are numbered first. */
-static int node_number(Data *data, const Trail *trail)
-{
-    g_autoptr(GPtrArray) fresh = g_ptr_array_new();
-    for (; trail->frame && !g_hash_table_contains(data->nodes.numbers, trail);
-         trail = trail->caller)
-        g_ptr_array_add(fresh, (void *)trail);
-    int caller =
-        trail->frame ? GPOINTER_TO_INT(g_hash_table_lookup(data->nodes.numbers, trail)) : -1;
-    for (unsigned i = fresh->len, number; i > 0; i--, caller = (int)number) {
-        trail = fresh->pdata[i - 1];
-        numbering_add(data->nodes.numbers, trail, &number);
-        json_array_append_new(data->nodes.list, json_integer(frame_number(data, trail->frame)));
-        json_array_append_new(data->nodes.list, json_integer(caller));
+    json_t *list = json_array();
+    for (unsigned i = 0; i < set->items->len; i++) {
+        const ThreadSpan *item = span_set_at(set, i);
+        if (!item->is_extra)
+            append_numbers(
+                list, json_pack("[i, i, i]", item->span.first, item->span.count,
+                                page_sample_number(tables, item->span.sample, item->thread->pid)));
     }
-    return caller;
+    return list;
 }
 
-static const char *class_of(const Sample *sample)
+/* The same with a weight as a fourth, for the extra items too. NULL if that would add nothing. */
+static json_t *times_json(PageTables *tables, const SpanSet *set)
 {
-    if (sample->collection || (sample->wait && sample->wait->kind == WAIT_COLLECTOR))
-        return "collection";
-    if (sample->state == THREAD_RUNNING)
-        return "running";
-    if (sample->wait && wait_kind_is_lock(sample->wait->kind))
-        return "lock";
-    if (sample->wait && sample->wait->kind == WAIT_SLEEP)
-        return "sleep";
-    return sample_awaits_work(sample) ? "idle" : "blocked";
+    json_t *list = json_array();
+    bool is_weighted = false;
+    for (unsigned i = 0; i < set->items->len; i++) {
+        const ThreadSpan *item = span_set_at(set, i);
+        is_weighted |=
+            item->is_extra || item->amount.weight != profile_span_weight(set->profile, &item->span);
+        append_numbers(list,
+                       json_pack("[i, i, i, I]", item->span.first, item->span.count,
+                                 page_sample_number(tables, item->span.sample, item->thread->pid),
+                                 (json_int_t)item->amount.weight));
+    }
+    if (!is_weighted)
+        g_clear_pointer(&list, json_decref);
+    return list;
 }
 
-static unsigned sample_number(Data *data, const Sample *sample, pid_t pid)
+/* The program, and the part of its command line that tells it from others of that name. */
+static json_t *title_json(const Sample *sample)
 {
-    unsigned number;
-    if (!numbering_add(data->samples.numbers, sample, &number))
-        return number;
-    g_autofree char *situation = situation_phrase(sample, pid);
-    json_t *holders = sample->wait && sample->wait->holder_count ? json_array() : NULL;
-    for (unsigned i = 0; holders && i < sample->wait->holder_count; i++)
-        json_array_append_new(holders, json_integer(sample->wait->holders[i].tid));
-    json_array_append_new(data->samples.list,
-                          json_pack("{s:i, s:s, s:b, s:s, s:o*, s:s*}", "node",
-                                    node_number(data, trails_get(data->trails, sample)), "state",
-                                    class_of(sample), "runs", sample->state == THREAD_RUNNING,
-                                    "activity", situation, "holders", holders, "cut",
-                                    stack_end_reason(sample->stack_end)));
-    return number;
+    g_autofree char *title = describe_with_command(sample->program ? sample->program : "",
+                                                   sample->command, MAX_TITLE_WIDTH);
+    g_autofree char *safe = printable(title);
+    return json_string(safe);
 }
 
-static void add_threads(json_t *list, Data *data, const Report *report, const GPtrArray *threads)
+static void add_threads(json_t *list, PageTables *tables, const Report *report,
+                        const GPtrArray *threads)
 {
     for (unsigned t = 0; t < threads->len; t++) {
         const Thread *thread = threads->pdata[t];
-        g_autoptr(Evidence) life = report_thread_evidence(report, thread);
-        json_t *spans = json_array();
-        for (unsigned i = 0; i < life->sightings->len; i++) {
-            const Span *span = &evidence_at(life, i)->span;
-            json_array_append_new(spans, json_integer(span->first));
-            json_array_append_new(spans, json_integer(span->count));
-            json_array_append_new(spans,
-                                  json_integer(sample_number(data, span->sample, thread->pid)));
-        }
-        g_autofree char *name =
-            printable(evidence_at(life, life->sightings->len - 1)->span.sample->thread_name);
-        json_array_append_new(list,
-                              json_pack("{s:i, s:s, s:b, s:o}", "tid", thread->tid, "name", name,
-                                        "idle", threads == report->idle, "spans", spans));
+        g_autoptr(SpanSet) spans = report_thread_spans(report, thread);
+        const Sample *last = span_set_at(spans, spans->items->len - 1)->span.sample;
+        g_autofree char *name = printable(last->thread_name);
+        json_t *entry =
+            json_pack("{s:i, s:i, s:s, s:o*, s:b, s:o}", "pid", thread->pid, "tid", thread->tid,
+                      "name", name, "title", thread_is_main(thread) ? title_json(last) : NULL,
+                      "idle", threads == report->idle, "spans", spans_json(tables, spans));
+        json_object_update_new(entry, json_pack("{s:o*}", "times", times_json(tables, spans)));
+        json_array_append_new(list, entry);
     }
 }
 
-static json_t *findings_json(const Report *report)
+/* Returns how many groups were left out. */
+static unsigned add_coroutines(json_t *list, PageTables *tables, const Report *report,
+                               const Coroutines *coroutines)
+{
+    g_autoptr(GArray) groups =
+        coroutines_group(coroutines, report->attribution, report->options.all_threads);
+    for (unsigned i = 0;
+         coroutines->is_present && i < MIN(groups->len, (unsigned)MAX_COROUTINE_GROUPS); i++) {
+        const CoroutineGroup *group = &g_array_index(groups, CoroutineGroup, i);
+        g_autofree char *name = describe_coroutine_group(group),
+                        *activity = describe_coroutine_activity(group),
+                        *age = describe_coroutine_age(group);
+        g_autofree char *creator =
+            group->first->creator ? describe_site((Site){.frame = coroutine_creator(group->first)})
+                                  : NULL;
+        g_autofree char *pid = report->process_count > 1
+                                   ? g_strdup_printf(" of %d", coroutines->log->pid)
+                                   : g_strdup("");
+        json_array_append_new(
+            list,
+            json_pack("{s:s+, s:s, s:s*, s:s*, s:i}", "name", name, pid, "activity", activity,
+                      "age", age, "creator", creator, "sample",
+                      page_sample_number(tables, group->first->sample, coroutines->log->pid)));
+    }
+    return coroutines->is_present ? groups->len - MIN(groups->len, (unsigned)MAX_COROUTINE_GROUPS)
+                                  : 0;
+}
+
+/* Some of the snapshots, evenly spread, beginning with the one in the middle. */
+static json_t *examples_json(const GArray *snapshots)
+{
+    json_t *list = json_array();
+    uint64_t count = MIN(snapshots->len, (unsigned)MAX_EXAMPLES);
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t index = (snapshots->len / 2 + i * snapshots->len / count) % snapshots->len;
+        json_array_append_new(list, json_integer(g_array_index(snapshots, unsigned, index)));
+    }
+    return list;
+}
+
+static bool has_idle_thread(const Report *report, const Finding *finding)
+{
+    for (unsigned i = 0; i < finding->tids->len; i++) {
+        const Thread *thread =
+            report_find_thread(report, 0, g_array_index(finding->tids, pid_t, i));
+        if (thread && !report_is_busy(report, thread))
+            return true;
+    }
+    return false;
+}
+
+/* The first snapshot of its stall, and the one after the last; NULL if it has no stall. */
+static json_t *stall_json(const Profile *profile, const Finding *finding)
+{
+    if (finding->duration_ns <= 0 || profile->snapshots->len == 0)
+        return NULL;
+    return json_pack("[i, i]", profile_snapshots_before(profile, finding->start_ns),
+                     profile_snapshot_at(profile, finding->start_ns + finding->duration_ns) + 1);
+}
+
+/* NULL unless the finding is a deadlock. */
+static json_t *deadlocked_json(const Finding *finding)
+{
+    json_t *list = g_str_equal(finding->kind, "deadlock") ? json_array() : NULL;
+    for (unsigned i = 0; list && i < finding->tids->len; i++)
+        json_array_append_new(list, json_integer(g_array_index(finding->tids, pid_t, i)));
+    return list;
+}
+
+static json_t *findings_json(PageTables *tables, const Report *report)
 {
     json_t *list = json_array();
     g_autoptr(GPtrArray) findings = report_findings(report);
     for (unsigned i = 0; i < findings->len; i++) {
         const Finding *finding = findings->pdata[i];
-        const GArray *seen = finding->snapshots;
-        json_array_append_new(
-            list, json_pack("{s:s, s:s, s:s, s:i, s:i}", "kind", finding->kind, "title",
-                            finding->title, "text", finding->text, "count", seen->len, "example",
-                            seen->len ? g_array_index(seen, int, seen->len / 2) : -1));
+        json_t *function =
+            finding->site ? json_integer(page_function_number(tables, finding->site)) : NULL;
+        json_array_append_new(list,
+                              json_pack("{s:s, s:s, s:s, s:i, s:o, s:b, s:b, s:o*, s:o*, s:o*}", //
+                                        "kind", finding->kind,                                   //
+                                        "title", finding->title,                                 //
+                                        "text", finding->text,                                   //
+                                        "count", finding->snapshots->len,                        //
+                                        "examples", examples_json(finding->snapshots),           //
+                                        "hasIdleThread", has_idle_thread(report, finding),       //
+                                        "isOfGoroutines", finding->coroutines != NULL,           //
+                                        "fn", function,                                          //
+                                        "deadlocked", deadlocked_json(finding),                  //
+                                        "stall", stall_json(report->profile, finding)));
     }
     return list;
 }
 
-/* They are of the whole run, so they cannot be in a table that follows the chosen time. */
+/*
+ * Call counts cover the whole run, so they go in the notes: the page's tables follow the
+ * selected time window.
+ */
 static void add_call_counts(json_t *notes, const Profile *profile)
 {
     g_autoptr(GArray) costs = profile_call_costs(profile);
@@ -171,74 +208,44 @@ static void add_call_counts(json_t *notes, const Profile *profile)
     }
 }
 
-static json_t *notes_json(const Report *report)
-{
-    json_t *notes = json_array();
-    g_autoptr(GPtrArray) caveats = report_caveats(report);
-    for (unsigned i = 0; i < caveats->len; i++)
-        json_array_append_new(notes, json_string(caveats->pdata[i]));
-    add_call_counts(notes, report->profile);
-    return notes;
-}
-
-/* What is unusual about a snapshot; NULL if nothing is. */
-static const char *mark_of(const Report *report, unsigned index)
-{
-    if (report_collection_at(report, index))
-        return "during a garbage collection";
-    return profile_snapshot(report->profile, index)->torn ? "not proved to be one instant" : NULL;
-}
-
-static json_t *snapshots_json(const Report *report)
-{
-    json_t *times = json_array(), *weights = json_array(), *marks = json_object();
-    for (unsigned i = 0; i < report->profile->snapshots->len; i++) {
-        const Snapshot *snapshot = profile_snapshot(report->profile, i);
-        json_array_append_new(times, json_integer(snapshot->time_ns / NS_PER_US));
-        json_array_append_new(weights, json_integer(snapshot->weight_ns));
-        const char *mark = mark_of(report, i);
-        if (!mark)
-            continue;
-        g_autofree char *key = g_strdup_printf("%u", i);
-        json_object_set_new(marks, key, json_string(mark));
-    }
-    return json_pack("{s:o, s:o, s:o}", "times", times, "weights", weights, "marks", marks);
-}
-
-/* The threads, and the tables that their spans refer to. */
+/* The threads, goroutines and findings, and the tables that they refer to. */
 static json_t *threads_json(const Report *report)
 {
-    g_autoptr(Trails) trails = trails_new();
-    Data data = {.trails = trails};
-    Table *tables[] = {&data.functions, &data.frames, &data.nodes, &data.samples};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        *tables[i] = (Table){numbering_new(), json_array()};
-    json_t *threads = json_array();
-    add_threads(threads, &data, report, report->active);
-    add_threads(threads, &data, report, report->idle);
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
-        g_hash_table_unref(tables[i]->numbers);
-    return json_pack("{s:o, s:o, s:o, s:o, s:o}",      //
-                     "functions", data.functions.list, //
-                     "frames", data.frames.list,       //
-                     "nodes", data.nodes.list,         //
-                     "samples", data.samples.list,     //
-                     "threads", threads);
+    PageTables *tables = page_tables_new();
+    json_t *threads = json_array(), *coroutines = json_array();
+    add_threads(threads, tables, report, report->active);
+    add_threads(threads, tables, report, report->idle);
+    unsigned left = 0;
+    for (unsigned i = 0; i < report->coroutines->len; i++)
+        left += add_coroutines(coroutines, tables, report, report->coroutines->pdata[i]);
+    json_t *data = json_pack("{s:o, s:o, s:i, s:o}",      //
+                             "threads", threads,          //
+                             "coroutines", coroutines,    //
+                             "coroutineGroupsLeft", left, //
+                             "findings", findings_json(tables, report));
+    json_object_update_new(data, page_tables_finish(tables));
+    return data;
 }
 
 static json_t *data_json(const Report *report)
 {
     const Profile *profile = report->profile;
     g_autofree char *headline = report_headline(report);
-    json_t *data = json_pack("{s:s?, s:s, s:s, s:b, s:o, s:o}",          //
-                             "program", profile->program,                //
-                             "headline", headline,                       //
-                             "unit", weight_units.names[profile->unit],  //
-                             "hasThreads", profile_has_moments(profile), //
-                             "findings", findings_json(report),          //
-                             "notes", notes_json(report));
+    g_autofree char *vitals = profile_vitals_line(profile);
+    json_t *notes = notes_json(report);
+    add_call_counts(notes, profile);
+    json_t *data = json_pack("{s:s?, s:s, s:s?, s:s, s:b, s:b, s:b, s:o}", //
+                             "program", profile->program,                  //
+                             "headline", headline,                         //
+                             "vitals", vitals,                             //
+                             "unit", weight_units.names[profile->unit],    //
+                             "hasThreads", profile_has_timeline(profile),  //
+                             "showsKernel", report->options.with_kernel,   //
+                             "hasProcesses", report->process_count > 1,    //
+                             "notes", notes);
+    json_object_set_new(data, "totalUnknown", json_boolean(profile->total_unknown));
     json_object_update_new(data, threads_json(report));
-    json_object_update_new(data, snapshots_json(report));
+    json_object_update_new(data, page_timeline_json(report));
     return data;
 }
 

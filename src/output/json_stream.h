@@ -1,4 +1,4 @@
-/* Writing a large JSON document in pieces. */
+/* Writes a large JSON document in pieces, so that it need not all be in memory. */
 #pragma once
 
 #include <jansson.h>
@@ -8,7 +8,10 @@ enum {
     JSON_VERSION = 1,
 };
 
-/* Takes over `value`. ASCII only, so that the target's text cannot drive a terminal. */
+/*
+ * Writes `prefix` and then `value`, and takes ownership of `value`. The output is ASCII only, so
+ * that the target's text cannot control a terminal.
+ */
 static inline void json_write_after(FILE *file, const char *prefix, json_t *value)
 {
     fputs(prefix, file);

@@ -1,4 +1,6 @@
-/* Numbers for values that a format refers to, in the order that they are first met. */
+/*
+ * A Numbering gives each distinct pointer an index, in order of first use, for a format's tables.
+ */
 #pragma once
 
 #include <glib.h>
@@ -12,7 +14,7 @@ static inline Numbering *numbering_new(void)
     return g_hash_table_new(NULL, NULL);
 }
 
-/* Sets `number`, which counts from 0. Returns whether the value is new. */
+/* Sets `number` to the value's index, which counts from 0. Returns whether the value is new. */
 static inline bool numbering_add(Numbering *numbering, const void *value, unsigned *number)
 {
     void *known;

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "analysis/words.h"
+#include "analysis/text.h"
 
 enum {
-    LONGEST_COMMAND = 48,
+    MAX_COMMAND_LENGTH = 48,
 };
 
 static const char *const ink_codes[] = {
@@ -53,7 +53,7 @@ unsigned page_room(const Page *page)
 static size_t word_length(const char *text)
 {
     const char *closing = text[0] == '`' ? strchr(text + 1, '`') : NULL;
-    size_t quoted = closing && closing - text < LONGEST_COMMAND ? (size_t)(closing - text) : 0;
+    size_t quoted = closing && closing - text < MAX_COMMAND_LENGTH ? (size_t)(closing - text) : 0;
     return quoted + strcspn(text + quoted, " ");
 }
 

@@ -1,8 +1,12 @@
-/* Writing lines of text in columns and colours. All that goes through it is made printable. */
+/*
+ * A Page writes lines of text in columns and colours. It escapes control characters in all the
+ * text that it writes.
+ */
 #pragma once
 
 #include "output/format.h"
 
+/* The role of a piece of text, which decides its colour. */
 typedef enum {
     INK_PLAIN,
     INK_HEADING,
@@ -17,9 +21,10 @@ typedef struct {
     FILE *file;
     Style style;
     unsigned column;
-    unsigned padding; /* spaces that are due if anything more comes on this line */
+    unsigned padding; /* spaces to write before the next text, so that no line ends in any */
 } Page;
 
+/* Appends formatted text to the current line, without wrapping it. */
 void page_print(Page *page, Ink ink, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Moves on to `column`, or by one space if the line is past it. */
 void page_tab(Page *page, unsigned column);

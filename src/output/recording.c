@@ -1,5 +1,7 @@
-/* A finished report as a recording. It has every sample, since a report needs even those it leaves
- * out. */
+/*
+ * The recording format, written from a finished report. It keeps every sample, since a later report
+ * needs even the samples that it filters out.
+ */
 #include "output/format.h"
 #include "output/gzip.h"
 #include "profile/recorder.h"

@@ -1,13 +1,13 @@
 #include "output/text_findings.h"
 
-#include "analysis/findings.h"
+#include "findings/findings.h"
 
 enum {
     TEXT_INDENT = 5,
-    MOST_EXAMPLES = 5,
+    MAX_EXAMPLES = 5,
 };
 
-static char *evidence_text(const Report *report, const Finding *finding)
+static char *describe_snapshots(const Report *report, const Finding *finding)
 {
     unsigned count = finding->snapshots->len, total = report->profile->snapshots->len;
     if (count == total)
@@ -15,7 +15,7 @@ static char *evidence_text(const Report *report, const Finding *finding)
     GString *text = g_string_new(NULL);
     g_string_printf(text, "Seen in %u of %u snapshots", count, total);
     g_autoptr(GArray) shown = finding_shown_snapshots(finding, report);
-    unsigned listed = MIN(shown->len, (unsigned)MOST_EXAMPLES);
+    unsigned listed = MIN(shown->len, (unsigned)MAX_EXAMPLES);
     for (unsigned i = 0; i < listed; i++)
         g_string_append_printf(text, "%s %u",
                                i                ? ","
@@ -39,10 +39,10 @@ void print_findings(Page *page, const Report *report)
         page_print(page, INK_HEADING, "%s: ", finding->title);
         page_paragraph(page, INK_PLAIN, TEXT_INDENT, finding->text);
         if (finding->snapshots->len == 0 || report->profile->snapshots->len == 1 ||
-            !profile_has_moments(report->profile))
+            !profile_has_timeline(report->profile))
             continue;
-        g_autofree char *evidence = evidence_text(report, finding);
+        g_autofree char *snapshots = describe_snapshots(report, finding);
         page_tab(page, TEXT_INDENT);
-        page_paragraph(page, INK_FAINT, TEXT_INDENT, evidence);
+        page_paragraph(page, INK_FAINT, TEXT_INDENT, snapshots);
     }
 }

@@ -3,31 +3,31 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/essential.h"
-#include "analysis/words.h"
-#include "output/trail.h"
+#include "analysis/frame_filter.h"
+#include "analysis/text.h"
+#include "output/display_stack.h"
 
 enum {
     GAP = 2,
-    NARROWEST_NAME = 20,
-    LEAST_NAME_ROOM = 30,
-    NARROWEST_PLACE = 16,
-    WIDEST_PLACE = 26,
+    MIN_NAME_WIDTH = 20,
+    MIN_NAME_ROOM = 30,
+    MIN_PLACE_WIDTH = 16,
+    MAX_PLACE_WIDTH = 26,
     ROOM_FOR_SOURCE = 28,
-    LEAST_SOURCE = 12,
-    LONGEST_CYCLE = 8,
-    LEAST_REPEATS = 2,
-    LEAST_NAMELESS = 2,
-    WIDEST_NAME = 60,
+    MIN_SOURCE_WIDTH = 12,
+    MAX_CYCLE_FRAMES = 8,
+    MIN_REPEATS = 2,
+    MIN_NAMELESS_FRAMES = 2,
+    MAX_NAME_WIDTH = 60,
     INNER_ROWS = 10,
     OUTER_ROWS = 4,
-    LEAST_OMITTED_ROWS = 3,
+    MIN_OMITTED_ROWS = 3,
 };
 
 typedef struct {
     const Frame *frame;
-    unsigned cycle,
-        repeats;       /* if not 0, the `cycle` rows up to this one come `repeats` more times */
+    /* If `repeats` is not 0, the `cycle` rows up to this one come that many more times. */
+    unsigned cycle, repeats;
     unsigned nameless; /* how many frames of the same stripped module follow it */
 } Row;
 
@@ -38,6 +38,8 @@ typedef struct {
 
 static const char *marks_of(const Frame *frame, bool in_full)
 {
+    if (frame->location->is_approximate)
+        return frame->inlined ? " (inlined?)" : frame->line ? " (line?)" : "";
     if (frame->inlined)
         return " (inlined)";
     if (in_full && frame->location->unwound_by == UNWOUND_BY_PROLOGUE)
@@ -51,12 +53,12 @@ static char *place_of(const Frame *frame, bool in_full)
     bool is_header = frame->file && g_path_is_absolute(frame->file);
     if (frame->file && (in_full || is_header || !frame_is_runtime(frame)))
         return fit_source_place(frame->file, in_full || !frame_is_runtime(frame) ? frame->line : 0,
-                                WIDEST_PLACE);
+                                MAX_PLACE_WIDTH);
     if (!function->module)
         return g_strdup("(in no file)");
     if (in_full && !function->has_symbol)
         return g_strdup_printf("at +0x%" PRIx64, frame->location->module_address);
-    return fit_text(function->has_symbol ? function_module_name(function) : "", WIDEST_PLACE);
+    return fit_text(function->has_symbol ? function_module_name(function) : "", MAX_PLACE_WIDTH);
 }
 
 static const char *source_of(const Frame *frame, bool in_full)
@@ -70,9 +72,9 @@ static char *name_of(const Frame *frame, unsigned width, Columns columns)
                              width - (unsigned)strlen(marks_of(frame, columns.in_full)));
 }
 
-static Columns measure(const Page *page, const GArray *rows, bool in_full)
+static Columns measure_columns(const Page *page, const GArray *rows, bool in_full)
 {
-    Columns columns = {in_full, NARROWEST_NAME, NARROWEST_PLACE};
+    Columns columns = {in_full, MIN_NAME_WIDTH, MIN_PLACE_WIDTH};
     bool has_source = false;
     for (unsigned i = 0; i < rows->len; i++) {
         const Frame *frame = g_array_index(rows, Row, i).frame;
@@ -83,7 +85,7 @@ static Columns measure(const Page *page, const GArray *rows, bool in_full)
     int room = (int)page->style.width - FRAME_INDENT - GAP - (int)columns.place_width -
                (has_source ? ROOM_FOR_SOURCE : 0);
     unsigned widest =
-        (unsigned)CLAMP(room, LEAST_NAME_ROOM, WIDEST_NAME + (int)page->style.width / 10);
+        (unsigned)CLAMP(room, MIN_NAME_ROOM, MAX_NAME_WIDTH + (int)page->style.width / 10);
     for (unsigned i = 0; i < rows->len; i++) {
         const Frame *frame = g_array_index(rows, Row, i).frame;
         g_autofree char *name = name_of(frame, widest, columns);
@@ -107,7 +109,7 @@ static void print_frame(Page *page, const Frame *frame, Columns columns)
     page_print(page, frame->file && !is_runtime ? INK_PLACE : INK_FAINT, "%s", place);
     page_tab(page, FRAME_INDENT + columns.name_width + GAP + columns.place_width + GAP);
     const char *source = source_of(frame, columns.in_full);
-    if (source && page_room(page) >= LEAST_SOURCE) {
+    if (source && page_room(page) >= MIN_SOURCE_WIDTH) {
         g_autofree char *text = fit_text(source, page_room(page));
         page_print(page, INK_PLAIN, "%s", text);
     }
@@ -129,7 +131,7 @@ static void print_row(Page *page, const Row *row, Columns columns)
     page_end_line(page);
 }
 
-/* A value is not broken across lines, as its spaces are its own. */
+/* Lines break only between arguments, since the spaces inside a value are part of it. */
 static void print_arguments(Page *page, const GPtrArray *arguments)
 {
     for (unsigned i = 0; i < arguments->len; i++) {
@@ -150,7 +152,7 @@ void print_frames_in_full(Page *page, const GPtrArray *frames, const GPtrArray *
     g_autoptr(GArray) rows = g_array_new(false, false, sizeof(Row));
     for (unsigned i = 0; i < frames->len; i++)
         g_array_append_vals(rows, &(Row){.frame = frames->pdata[i]}, 1);
-    Columns columns = measure(page, rows, true);
+    Columns columns = measure_columns(page, rows, true);
     for (unsigned i = 0; i < frames->len; i++) {
         print_frame(page, frames->pdata[i], columns);
         if (arguments && arguments->pdata[i])
@@ -158,23 +160,26 @@ void print_frames_in_full(Page *page, const GPtrArray *frames, const GPtrArray *
     }
 }
 
-/* The cycle that starts at `first` and hides the most frames; one of 1 with no repeats if none. */
+/*
+ * The repeating run of frames that starts at `first` and folds away the most frames. If there is
+ * none, the result has a `cycle` of 1 and no repeats.
+ */
 static Row find_cycle(const GPtrArray *frames, unsigned first)
 {
     Row best = {.cycle = 1};
-    for (unsigned cycle = 1; cycle <= LONGEST_CYCLE; cycle++) {
+    for (unsigned cycle = 1; cycle <= MAX_CYCLE_FRAMES; cycle++) {
         unsigned end = first + cycle;
         while (end < frames->len &&
                frames_read_alike(frames->pdata[end], frames->pdata[end - cycle]))
             end++;
         unsigned repeats = (end - first) / cycle - 1;
-        if (repeats >= LEAST_REPEATS && repeats * cycle > best.repeats * best.cycle)
+        if (repeats >= MIN_REPEATS && repeats * cycle > best.repeats * best.cycle)
             best = (Row){.cycle = cycle, .repeats = repeats};
     }
     return best;
 }
 
-/* How many frames after `first` are, like it, in one module that does not name them. */
+/* How many nameless frames of the same module follow a nameless `first`; 0 if too few to fold. */
 static unsigned count_nameless(const GPtrArray *frames, unsigned first)
 {
     const char *module = ((const Frame *)frames->pdata[first])->function->module;
@@ -185,7 +190,7 @@ static unsigned count_nameless(const GPtrArray *frames, unsigned first)
             unwind_method_is_guess(frame->location->unwound_by))
             break;
     }
-    return end > first + LEAST_NAMELESS ? end - first - 1 : 0;
+    return end > first + MIN_NAMELESS_FRAMES ? end - first - 1 : 0;
 }
 
 static GArray *fold_recursion(const GPtrArray *frames)
@@ -206,7 +211,7 @@ static GArray *fold_recursion(const GPtrArray *frames)
 /* Removes the middle rows, and returns how many frames they stood for. */
 static unsigned omit_middle(GArray *rows)
 {
-    if (rows->len < INNER_ROWS + LEAST_OMITTED_ROWS + OUTER_ROWS)
+    if (rows->len < INNER_ROWS + MIN_OMITTED_ROWS + OUTER_ROWS)
         return 0;
     unsigned end = rows->len - OUTER_ROWS, frames = 0;
     for (unsigned i = end; i < rows->len; i++) { /* a cycle must not lose its first rows */
@@ -226,7 +231,7 @@ void print_frames_briefly(Page *page, const GPtrArray *frames)
 {
     g_autoptr(GArray) rows = fold_recursion(frames);
     unsigned omitted = omit_middle(rows);
-    Columns columns = measure(page, rows, false);
+    Columns columns = measure_columns(page, rows, false);
     for (unsigned i = 0; i < rows->len; i++) {
         if (omitted && i == INNER_ROWS) {
             page_tab(page, FRAME_INDENT);

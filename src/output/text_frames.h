@@ -1,4 +1,4 @@
-/* The lines of a stack in the text report. */
+/* These functions print a stack in the text report, one line for each frame. */
 #pragma once
 
 #include "output/page.h"
@@ -7,7 +7,7 @@ enum {
     FRAME_INDENT = 6,
 };
 
-/* Prints every one of `frames` (const Frame). `arguments` is as sample_arguments gives, or NULL. */
+/* Prints all of `frames` (const Frame). `arguments` comes from sample_arguments, or is NULL. */
 void print_frames_in_full(Page *page, const GPtrArray *frames, const GPtrArray *arguments);
 
 /* The same, but with recursion, nameless frames and the middle of a long stack folded. */

@@ -3,27 +3,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/words.h"
+#include "analysis/text.h"
 #include "output/groups.h"
 #include "output/text_frames.h"
+#include "profile/folding.h"
 
 /* These keep a snapshot of a large server to about half a screen. */
 enum {
-    MOST_GROUPS = 8,
-    MOST_NEW_STACKS = 4,
-    MOST_SIMILAR_GROUPS = 3,
-    LEAST_SHARED_FRAMES = 4,
-    WIDEST_REMINDER = 30,
+    MAX_GROUPS = 8,
+    MAX_NEW_STACKS = 4,
+    MAX_SIMILAR_GROUPS = 3,
+    MIN_SHARED_FRAMES = 4,
+    KEY_FRAME_WIDTH = 30,
     LETTERS = 26,
-    MOST_KEPT_TEXTS = 1024,
+    MAX_CACHED_TEXTS = 1024,
 };
 
 typedef struct {
     Page *page;
     const Report *report;
-    Trails *trails;
+    DisplayStacks *display_stacks;
     unsigned label_count;
-    GHashTable *full_texts; /* by Stack, as a pool's threads and a sleeper's snapshots repeat one */
+    GHashTable *full_texts; /* printed text, by Stack, since threads and snapshots repeat stacks */
     GHashTable *held;       /* GPtrArray of WaitObject, by the holder's ID */
 } Printer;
 
@@ -36,6 +37,12 @@ static char *label_text(unsigned label)
     return g_string_free(g_string_prepend_c(text, '['), false);
 }
 
+static DisplayStack *display_stack_of(const Printer *printer, const Sample *sample)
+{
+    return display_stacks_get(printer->display_stacks, sample,
+                              printer->report->options.with_kernel);
+}
+
 static void print_heading(const Printer *printer, unsigned index)
 {
     const Snapshot *snapshot = profile_snapshot(printer->report->profile, index);
@@ -44,6 +51,9 @@ static void print_heading(const Printer *printer, unsigned index)
     page_print(printer->page, INK_PLAIN, ", at %.3f s", (double)snapshot->time_ns / NS_PER_SECOND);
     if (report_collection_at(printer->report, index))
         page_print(printer->page, INK_WAITING, ", during a garbage collection");
+    g_autofree char *skew = duration_text(snapshot->skew_ns);
+    if (snapshot->skew_ns)
+        page_print(printer->page, INK_FAINT, " (threads read up to %s apart)", skew);
     if (snapshot->torn)
         page_print(printer->page, INK_WARNING, " (not proved to be one instant)");
     page_end_line(printer->page);
@@ -56,7 +66,8 @@ static void add_held_locks(GHashTable *held, const Wait *wait)
         if (!g_hash_table_contains(held, tid))
             g_hash_table_insert(held, tid, g_ptr_array_new());
         GPtrArray *locks = g_hash_table_lookup(held, tid);
-        if (wait->object && !g_ptr_array_find(locks, wait->object, NULL))
+        if (wait->object && locks->len <= MAX_LISTED_LOCKS &&
+            !g_ptr_array_find(locks, wait->object, NULL))
             g_ptr_array_add(locks, (void *)wait->object);
     }
 }
@@ -71,7 +82,9 @@ static GArray *members_at(const Printer *printer, unsigned index)
         const Thread *thread = threads->pdata[i];
         const Profile *profile = printer->report->profile;
         Member member = {thread, report_sample_at(printer->report, thread, index), NULL,
-                         thread->tid == profile->fatal_tid ? profile->fatal_signal : NULL};
+                         thread->tid == profile_crashing_tid(profile) ? profile->fatal_signal
+                                                                      : NULL,
+                         profile_asleep_ns(profile, thread, index)};
         if (!member.sample)
             continue;
         g_array_append_val(members, member);
@@ -84,13 +97,13 @@ static GArray *members_at(const Printer *printer, unsigned index)
     return members;
 }
 
-static void print_who_does_what(const Printer *printer, const Member *members, unsigned count,
-                                bool is_mixed)
+static void print_thread_line(const Printer *printer, const Member *members, unsigned count,
+                              bool is_mixed)
 {
     page_tab(printer->page, 2);
     print_members(printer->page, members, count, printer->report->process_count > 1);
     page_print(printer->page, INK_PLAIN, is_mixed ? ", one of them: " : ": ");
-    print_activity(printer->page, members);
+    print_activity(printer->page, members, count);
 }
 
 static const char *full_text_of(const Printer *printer, const Stack *stack)
@@ -103,7 +116,7 @@ static const char *full_text_of(const Printer *printer, const Stack *stack)
     g_autoptr(GPtrArray) frames = stack_frames(stack);
     print_frames_in_full(&page, frames, NULL);
     fclose(page.file);
-    if (g_hash_table_size(printer->full_texts) == MOST_KEPT_TEXTS)
+    if (g_hash_table_size(printer->full_texts) == MAX_CACHED_TEXTS)
         g_hash_table_remove_all(printer->full_texts);
     g_hash_table_insert(printer->full_texts, (void *)stack, text);
     return text;
@@ -111,8 +124,9 @@ static const char *full_text_of(const Printer *printer, const Stack *stack)
 
 static void print_with_arguments(const Printer *printer, const Sample *sample)
 {
-    g_autoptr(GPtrArray) frames = stack_frames(sample->stack);
+    g_autoptr(GPtrArray) frames = stack_all_frames(sample->stack);
     g_autoptr(GPtrArray) arguments = sample_arguments(sample);
+    fold_frames(frames, arguments);
     print_frames_in_full(printer->page, frames, arguments);
 }
 
@@ -122,8 +136,10 @@ static void print_snapshot_in_full(const Printer *printer, unsigned index)
     g_autoptr(GArray) members = members_at(printer, index);
     for (unsigned i = 0; i < members->len; i++) {
         Member member = g_array_index(members, Member, i);
-        print_who_does_what(printer, &member, 1, false);
+        print_thread_line(printer, &member, 1, false);
         page_end_line(printer->page);
+        if (printer->report->options.with_kernel)
+            fputs(full_text_of(printer, sample_kernel_stack(member.sample)), printer->page->file);
         if (member.sample->arguments)
             print_with_arguments(printer, member.sample);
         else
@@ -132,20 +148,23 @@ static void print_snapshot_in_full(const Printer *printer, unsigned index)
     }
 }
 
-/* Recursion folds into fewer lines than a reference into its middle would take. */
-static bool is_worth_referring_to(const Trail *part)
+/*
+ * Whether to refer to an earlier stack for these outer frames. Not inside a recursion, which takes
+ * fewer lines when it is folded.
+ */
+static bool is_worth_referring_to(const DisplayStack *part)
 {
-    return part->within && part->length >= LEAST_SHARED_FRAMES &&
+    return part->within && part->length >= MIN_SHARED_FRAMES &&
            part->frame->function != part->caller->frame->function &&
            part->caller->frame->function != part->caller->caller->frame->function;
 }
 
-/* Prints the frames up to the first that an earlier stack shares, with all that is outside it. */
-static void print_new_trail(Printer *printer, Trail *trail)
+/* Labels and prints a stack. Outer frames that an earlier stack shares become a reference to it. */
+static void print_new_stack(Printer *printer, DisplayStack *display_stack)
 {
     Page *page = printer->page;
-    trail->label = ++printer->label_count;
-    g_autofree char *label = label_text(trail->label);
+    display_stack->label = ++printer->label_count;
+    g_autofree char *label = label_text(display_stack->label);
     if (page_room(page) <= strlen(label))
         page_end_line(page);
     page_tab(page, page->style.width - (unsigned)strlen(label));
@@ -153,7 +172,7 @@ static void print_new_trail(Printer *printer, Trail *trail)
     page_end_line(page);
 
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (Trail *part = trail; part->frame; part = part->caller) {
+    for (DisplayStack *part = display_stack; part->frame; part = part->caller) {
         g_ptr_array_add(frames, (void *)part->frame);
         if (is_worth_referring_to(part)) {
             print_frames_briefly(page, frames);
@@ -161,26 +180,26 @@ static void print_new_trail(Printer *printer, Trail *trail)
             page_tab(page, FRAME_INDENT);
             page_print(page, INK_FAINT, "… and its %u callers as in %s", part->length - 1, earlier);
             page_end_line(page);
-            print_stack_end(page, trail->end, true);
+            print_stack_end(page, display_stack->end, true);
             return;
         }
-        part->within = part->within ? part->within : trail->label;
+        part->within = part->within ? part->within : display_stack->label;
     }
     print_frames_briefly(page, frames);
-    print_stack_end(page, trail->end, frames->len > 0);
+    print_stack_end(page, display_stack->end, frames->len > 0);
 }
 
-static void print_repeat(Page *page, const Trail *trail)
+static void print_repeat(Page *page, const DisplayStack *display_stack)
 {
-    g_autofree char *label = label_text(trail->label);
+    g_autofree char *label = label_text(display_stack->label);
     page_print(page, INK_PLAIN, "%s", page_room(page) ? "," : "");
     if (page_room(page) < strlen(" as ") + strlen(label))
         page_end_line(page);
     page_tab(page, FRAME_INDENT);
     page_print(page, INK_PLAIN, "as ");
     page_print(page, INK_HEADING, "%s", label);
-    const Frame *frame = trail_reminder(trail);
-    if (frame && page_room(page) > WIDEST_REMINDER / 2) {
+    const Frame *frame = display_stack_key_frame(display_stack);
+    if (frame && page_room(page) > KEY_FRAME_WIDTH / 2) {
         g_autofree char *name = fit_function_name(frame->function->name, page_room(page) - 1);
         page_print(page, INK_FAINT, " %s", name);
     }
@@ -192,19 +211,19 @@ static void print_groups(Printer *printer, const GPtrArray *groups)
     unsigned printed = 0, new_stacks = 0, threads_left = 0, stacks_left = 0;
     for (unsigned i = 0; i < groups->len; i++) {
         const Group *group = groups->pdata[i];
-        bool is_new = !group->trail->label;
-        if (groups->len > MOST_GROUPS &&
-            (printed == MOST_GROUPS || (is_new && new_stacks == MOST_NEW_STACKS))) {
+        bool is_new = !group->display_stack->label;
+        if (groups->len > MAX_GROUPS &&
+            (printed == MAX_GROUPS || (is_new && new_stacks == MAX_NEW_STACKS))) {
             threads_left += group->members->len;
             stacks_left++;
             continue;
         }
-        print_who_does_what(printer, (const Member *)group->members->data, group->members->len,
-                            group->is_mixed);
+        print_thread_line(printer, (const Member *)group->members->data, group->members->len,
+                          group->is_mixed);
         if (is_new)
-            print_new_trail(printer, group->trail);
+            print_new_stack(printer, group->display_stack);
         else
-            print_repeat(printer->page, group->trail);
+            print_repeat(printer->page, group->display_stack);
         printed++;
         new_stacks += is_new;
     }
@@ -218,9 +237,9 @@ static void print_snapshot_grouped(Printer *printer, unsigned index)
     g_autoptr(GArray) members = members_at(printer, index);
     for (unsigned i = 0; i < members->len; i++) {
         Member member = g_array_index(members, Member, i);
-        groups_add(groups, trails_get(printer->trails, member.sample), member);
+        groups_add(groups, display_stack_of(printer, member.sample), member);
     }
-    groups_merge_similar(groups, MOST_SIMILAR_GROUPS);
+    groups_merge(groups, MAX_SIMILAR_GROUPS);
     groups_sort(groups);
     print_heading(printer, index);
     print_groups(printer, groups);
@@ -230,20 +249,20 @@ static void print_snapshot_grouped(Printer *printer, unsigned index)
     }
 }
 
-static bool read_alike(const Printer *printer, unsigned first, unsigned second)
+static bool snapshots_read_alike(const Printer *printer, unsigned first, unsigned second)
 {
     const GPtrArray *threads = printer->report->active;
     for (unsigned i = 0; i < threads->len; i++) {
         const Sample *a = report_sample_at(printer->report, threads->pdata[i], first);
         const Sample *b = report_sample_at(printer->report, threads->pdata[i], second);
-        if (a != b && (!a || !b || !samples_act_alike(a, b) ||
-                       trails_get(printer->trails, a) != trails_get(printer->trails, b)))
+        if (a != b && (!a || !b || !samples_act_alike(a, b) || a->command != b->command ||
+                       display_stack_of(printer, a) != display_stack_of(printer, b)))
             return false;
     }
     return !profile_snapshot(printer->report->profile, second)->torn;
 }
 
-/* Sums up shown[first, end), which read as the one before them does. */
+/* Prints one line for shown[first, end), which would print the same as the snapshot before them. */
 static void print_unchanged(const Printer *printer, unsigned first, unsigned end)
 {
     const unsigned *shown = (const unsigned *)printer->report->shown->data;
@@ -269,11 +288,11 @@ static bool has_arguments(const Report *report)
 
 void print_snapshots(Page *page, const Report *report)
 {
-    g_autoptr(Trails) trails = trails_new();
+    g_autoptr(DisplayStacks) display_stacks = display_stacks_new();
     g_autoptr(GHashTable) full_texts = g_hash_table_new_full(NULL, NULL, NULL, free);
     g_autoptr(GHashTable) held =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    Printer printer = {page, report, trails, 0, full_texts, held};
+    Printer printer = {page, report, display_stacks, 0, full_texts, held};
     bool is_in_full = report->options.all_threads || has_arguments(report);
     const unsigned *shown = (const unsigned *)report->shown->data;
     for (unsigned i = 0, end; i < report->shown->len && !ferror(page->file); i = end) {
@@ -283,7 +302,7 @@ void print_snapshots(Page *page, const Report *report)
             continue;
         }
         print_snapshot_grouped(&printer, shown[i]);
-        while (end < report->shown->len && read_alike(&printer, shown[i], shown[end]))
+        while (end < report->shown->len && snapshots_read_alike(&printer, shown[i], shown[end]))
             end++;
         if (end > i + 1)
             print_unchanged(&printer, i + 1, end);

@@ -1,4 +1,4 @@
-/* The raw part of the text report. */
+/* The snapshots section of the text report shows the threads' stacks at a few instants. */
 #pragma once
 
 #include "output/page.h"

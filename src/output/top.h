@@ -1,4 +1,4 @@
-/* The live view: threads and the hottest functions, on the terminal. */
+/* A Top is the ncurses screen of `stackshot top`: a live list of threads and hot functions. */
 #pragma once
 
 #include "analysis/report.h"
@@ -12,18 +12,20 @@ typedef enum {
     TOP_SAVE,
 } TopRequest;
 
-/* Takes over the terminal. Returns NULL if it cannot be drawn on. */
+/* Takes over the terminal. Returns NULL if ncurses cannot use it. */
 Top *top_new(void);
 /* Puts the terminal back as it was. */
 void top_free(Top *top);
 
-/* Whether the user has frozen the screen, so that the report that it shows must be kept. */
+/* Whether the user has paused the screen. The caller must then keep the current report alive. */
 bool top_is_paused(const Top *top);
 
-/* `report` must last until the next call. */
+/* Draws `report`, which must stay valid until the next call. */
 void top_show(Top *top, const Report *report);
 /* Sets the message on the last line. */
-void top_say(Top *top, const char *message);
+void top_set_message(Top *top, const char *message);
 
-/* Waits up to `timeout_ms` for keys, deals with them, and returns what is left to the caller. */
+/*
+ * Waits up to `timeout_ms` for keys and handles them. Returns any action that the caller must take.
+ */
 TopRequest top_read_keys(Top *top, int timeout_ms);

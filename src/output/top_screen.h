@@ -1,4 +1,4 @@
-/* The text of the live view's screens. Private to the live view. */
+/* These functions make the lines of text that top.c draws. They are private to it. */
 #pragma once
 
 #include "analysis/report.h"
@@ -12,17 +12,22 @@ typedef enum {
 
 typedef struct {
     const Thread *thread;
-    const Sample *sample; /* its latest */
-    double running;       /* its share of the time */
+    const Sample *sample; /* the thread's latest sample */
+    Amount time;
 } TopThread;
 
 /* Returns a new array of the threads (TopThread) of the latest snapshot. */
 GArray *top_list_threads(const Report *report, TopOrder order);
 
-/* The caller frees the line. */
+/* Returns the thread's row of the list, at most `width` columns wide. The caller frees it. */
 char *top_thread_line(const Report *report, const TopThread *entry, unsigned width);
 extern const char top_thread_heading[], top_function_heading[];
 
-/* These return new arrays of lines. */
+/* These return new arrays of lines: at most `count` rows of functions, and one thread's stack. */
 GPtrArray *top_function_lines(const Report *report, TopOrder order, unsigned count, unsigned width);
-GPtrArray *top_stack_lines(const TopThread *entry, unsigned width);
+GPtrArray *top_stack_lines(const Report *report, const TopThread *entry, unsigned width);
+
+/* The lines above the lists: the verdict, the headline, the vitals and the busiest processes. */
+GPtrArray *top_header_lines(const Report *report);
+/* All the findings in full. */
+GPtrArray *top_finding_lines(const Report *report, unsigned width);

@@ -1,9 +1,9 @@
-/* Reading "outer;inner COUNT" lines, as flame graph tools write them. They are not trusted. */
+/* A FoldedReader reads untrusted "outer;inner COUNT" lines, as flame graph tools write them. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* The outermost name of a stack that ends early. */
+/* Stands in for the outermost frame of a stack that was not unwound to its root. */
 #define FOLDED_INCOMPLETE "[incomplete]"
 
 typedef struct FoldedReader FoldedReader;
@@ -13,7 +13,10 @@ FoldedReader *folded_reader_new(Profile *profile);
 void folded_reader_free(FoldedReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FoldedReader, folded_reader_free)
 
-/* Takes the next line, and may change it. Returns NULL, or new words to follow the file's name. */
+/*
+ * Reads line `number`, and may overwrite it. Returns NULL, or a new error message to print after
+ * the file's name.
+ */
 char *folded_reader_line(FoldedReader *reader, char *line, unsigned number);
-/* The same for what shows only at the end. */
+/* Adds the lines to the profile, after the last. Returns NULL or an error, as above. */
 char *folded_reader_finish(FoldedReader *reader);

@@ -1,4 +1,4 @@
-/* The tables behind a profile's interned values. Private to this folder. */
+/* Interned holds the tables of a profile's interned values. Private to profile/. */
 #pragma once
 
 #include "profile/profile.h"

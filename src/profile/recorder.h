@@ -1,4 +1,4 @@
-/* Writing a profile as the lines of a recording, which stackshot(5) describes. */
+/* A Recorder writes a profile as a recording (see stackshot(5)), one snapshot at a time. */
 #pragma once
 
 #include "profile/profile.h"
@@ -8,10 +8,15 @@ enum {
     /* A snapshot's flags. */
     RECORDING_TORN = 1,
     RECORDING_ESTIMATED = 2,
+    /* A sample's flags. */
+    RECORDING_QUEUED = 1,
+    RECORDING_SUPERSEDED = 2,
+    RECORDING_WAKING = 4,
+    RECORDING_SAME_TURN = 8,
 };
 
 typedef struct {
-    /* `text` is whole lines, which are to be made safe now if `flush`. False if writing failed. */
+    /* Writes `text`, which is whole lines, and flushes the output if `flush`. False on failure. */
     bool (*write)(const char *text, size_t size, bool flush, void *data);
     void *data;
 } RecordingSink;
@@ -24,27 +29,42 @@ void recorder_free(Recorder *recorder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
 /*
- * Call it for each thread of a snapshot, and then recorder_add_snapshot. `has_run` makes this
- * snapshot the thread's `still_since`.
+ * Call this for each thread of a snapshot, and then recorder_add_snapshot. `has_run` says that the
+ * thread has run since the last snapshot, so a replay sets its `last_ran_in` to this one.
  */
 void recorder_add_sample(Recorder *recorder, const Thread *thread, const Sample *sample,
                          bool has_run);
+/* Writes the snapshot, with the samples that were added since the previous one. */
 void recorder_add_snapshot(Recorder *recorder, const Snapshot *snapshot);
 
-/* Gives a location that is in the recording the frames of `named`, which may be another profile's.
+/*
+ * Writes the frames of `named` as those of `location`, which must be in the recording already.
+ * `named` may belong to another profile.
  */
 void recorder_name_location(Recorder *recorder, const Location *location, const Location *named);
-/* The same for an object. `name` must last as long as the recorder. */
+/* Writes `name` as the name of `object`. `name` must last as long as the recorder. */
 void recorder_name_object(Recorder *recorder, const WaitObject *object, const char *name);
 
-/* Hands what it has to the sink. Returns false if that has ever failed. */
+/* Writes and flushes all buffered lines. Returns false if any write has ever failed. */
 bool recorder_flush(Recorder *recorder);
 
-/* Adds the names that the profile has got since. All its locations must have frames. */
+/*
+ * Frees the threads and processes that have ended and been written whole, from the recorder and
+ * from `profile`, which must be the one that it records.
+ */
+void recorder_drop_ended(Recorder *recorder, Profile *profile);
+
+/* Call it before freeing a Wait or a Sample, since another may then get its address. */
+void recorder_forget(Recorder *recorder, const void *value);
+
+/*
+ * Writes the names of locations and objects that have changed since they were written. Every
+ * location must have frames.
+ */
 void recorder_update_names(Recorder *recorder);
 
-/* The same, and then its notes and the end. Returns what recorder_flush does. */
+/* Writes the changed names, the counts, the notes and the end record. Returns as recorder_flush. */
 bool recorder_finish(Recorder *recorder);
 
-/* Does all of that for a finished profile. */
+/* Writes a finished profile as a whole recording. */
 void recording_write(const Profile *profile, RecordingSink sink);

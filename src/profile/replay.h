@@ -1,27 +1,38 @@
-/* Turning the lines of a recording back into a profile. They are not trusted. */
+/* A Replay turns the lines of a recording back into a profile. The lines are untrusted. */
 #pragma once
 
 #include "profile/profile.h"
 
-/* Words to follow a file's name. */
+/* An error message, to be printed after the file's name. */
 #define REPLAY_OTHER_JSON                                                                          \
     "is JSON, but not a recording\nMake one with `stackshot record`, or with -o FILE.shot."
 
+/* Part of each message about a recording that is whole, but has what this release does not know. */
+#define REPLAY_NEWER "a newer stackshot"
+
+/*
+ * Returns the value of a name that only adds detail. One from a later release stands for the first
+ * value, which says the least, and adds a note. So does NULL, without the note.
+ */
+int replay_detail_named(Profile *profile, const EnumNames *names, const char *name);
+/* Adds that note. */
+void replay_note_newer(Profile *profile);
+
 typedef struct Replay Replay;
 
-/* If `profile` has snapshots already, this recording becomes a further part of it. */
+/* If `profile` has snapshots already, this recording is merged in as a further part. */
 Replay *replay_new(Profile *profile);
 void replay_free(Replay *replay);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)
 
-/* Takes the next line. Returns NULL, or new words to follow the file's name. */
+/* Reads the next line. Returns NULL, or a new error message to print after the file's name. */
 char *replay_line(Replay *replay, const char *line, size_t size);
 
-/* Makes the profile whole up to the last line, so that it can be used. */
-void replay_settle(Replay *replay);
+/* Brings the profile up to date with the lines so far. Call it before reading the profile. */
+void replay_flush(Replay *replay);
 
-/* Whether the last line was the recording's end. */
+/* Whether the "end" record has been read. */
 bool replay_has_ended(const Replay *replay);
 
-/* Empties the profile of snapshots and threads, and goes on from there. */
-void replay_forget(Replay *replay);
+/* Drops the profile's snapshots and threads, and restarts its time. More lines may follow. */
+void replay_reset(Replay *replay);

@@ -1,9 +1,9 @@
-/* A core file as a profile of one snapshot. */
+/* Conversion of a core file to a profile with one snapshot. */
 #pragma once
 
+#include "core/core.h"
 #include "profile/profile.h"
 #include "symbols/debuginfod.h"
-#include "target/core.h"
 
 /* Returns NULL, with an error, if the core cannot be read at all. */
 Profile *core_profile(const CoreRequest *request, const SymbolOptions *symbols,

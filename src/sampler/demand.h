@@ -1,4 +1,4 @@
-/* Snapshots on demand: one for each SIGUSR1, and one for each line of input. */
+/* A Demand is the source of snapshot requests: one for each SIGUSR1 and each line of input. */
 #pragma once
 
 #include <glib.h>
@@ -10,13 +10,13 @@ enum {
 };
 
 typedef struct {
-    struct pollfd sources[DEMAND_SOURCES]; /* to wait on */
+    struct pollfd sources[DEMAND_SOURCES]; /* for the caller to poll */
     unsigned pending;
 } Demand;
 
-/* Blocks SIGUSR1, so call it before any thread is started. `input` may be -1. */
+/* Blocks SIGUSR1, so call it before any thread is started. `input` is a descriptor, or -1. */
 Demand demand_new(int input);
 void demand_clear(Demand *demand);
 
-/* Takes one request, if one has come. Input that has ended is dropped from the sources. */
+/* Takes one request without waiting; false if there is none. At EOF the input leaves `sources`. */
 bool demand_take(Demand *demand);

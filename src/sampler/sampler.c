@@ -1,64 +1,86 @@
 #include "sampler/sampler.h"
 
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "sampler/allocations.h"
-#include "sampler/call_counts.h"
-#include "sampler/collector.h"
-#include "target/clock.h"
-#include "target/error.h"
-#include "target/launch_hold.h"
-#include "target/priority.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "perf/access.h"
+#include "probes/allocations.h"
+#include "probes/call_counts.h"
+#include "process/launch_hold.h"
+#include "sampler/capture_notes.h"
+#include "sampler/peers.h"
+#include "sampler/priority.h"
+#include "sampler/snapshot_builder.h"
 
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
-/* A wake-up this late was spent in a queue for a processor. */
+/* A wake-up that is this late means that the sampler had to queue for a CPU. */
 #define LATE_NS (250 * NS_PER_US)
-#define MOST_LATE_SHARE 0.15
+#define MAX_LATE_SHARE 0.15
+#define MIN_CPU_PERIOD_NS NS_PER_MS
+#define MAX_CPU_PERIOD_NS (10 * NS_PER_MS)
 #define FLUSH_INTERVAL_NS (200 * NS_PER_MS)
 
 struct Sampler {
     Target *target;
     SamplerOptions options;
     Profile *profile;
-    Collector *collector;
+    SnapshotBuilder *builder;
     CallCounts *calls;        /* NULL if none are counted */
-    Allocations *allocations; /* NULL unless they are watched, in place of taking snapshots */
-    Capturer capturer;
+    Allocations *allocations; /* NULL unless allocations are sampled in place of snapshots */
+    Capturer *capturer;
+    Tracer *tracer; /* the current tracer thread's */
     Schedule schedule;
     GRand *random;
-    int timer_fd; /* unlike a timeout, it is not merged with the target's own timers */
+    int timer_fd; /* has no timer slack, which would align it with the target's timers */
     sigset_t waiting_mask;
-    Priority priority; /* raised from each wait until the end of its pause */
+    Priority priority; /* raised from the wait for a snapshot until its pause ends */
     _Atomic int64_t start;
     int progress; /* the snapshot count, for the calling thread to read */
 
-    /* A snapshot can outlast the thread that began it, so its stage is kept here. */
+    /* A tracer thread may have to exit in mid-snapshot, so the next one resumes from this stage. */
     enum {
         STAGE_WAIT,
         STAGE_CAPTURE,
-        STAGE_COLLECT,
+        STAGE_FINISH_CAPTURE,
+        STAGE_BUILD,
         STAGE_PUBLISH,
         STAGE_DONE,
     } stage;
-    bool is_rehearsal; /* a capture before the clock starts, so that loading leaves no hole */
+    /* This capture precedes the clock's start, so that loading debug information leaves no gap. */
+    bool is_preloading;
     int64_t woke_at, flushed_at;
     unsigned late_count;
     Capture capture;
 };
 
+static void prepare_process(void *data, Process *process)
+{
+    const Sampler *sampler = data;
+    snapshot_builder_prepare(sampler->builder, process);
+}
+
 Sampler *sampler_new(Target *target, const SamplerOptions *options)
 {
     Sampler *sampler = g_new(Sampler, 1);
+    CaptureOptions capture_options = {
+        .mode = options->stop_mode,
+        .wants_memory = options->symbols->with_arguments,
+        .yields_to_debuggers = options->origin == ORIGIN_LAUNCHED,
+        .prepare_process = prepare_process,
+        .data = sampler,
+    };
     *sampler = (Sampler){
         .target = target,
         .options = *options,
         .profile = profile_new(),
-        .capturer = capturer_new(options->stop_mode),
+        .capturer = capturer_new(target, capture_options),
         .schedule.plan = options->plan,
         .random = g_rand_new(),
         .priority = priority_get(),
@@ -66,16 +88,19 @@ Sampler *sampler_new(Target *target, const SamplerOptions *options)
     };
     sampler->profile->origin = options->origin;
     sampler->profile->unit = options->demand ? UNIT_SAMPLES : UNIT_NANOSECONDS;
-    sampler->is_rehearsal = options->symbols->with_arguments;
-    sampler->stage = sampler->is_rehearsal ? STAGE_CAPTURE : STAGE_WAIT;
-    sampler->collector = collector_new(sampler->profile, target, options->symbols, options->sink);
+    sampler->is_preloading = options->symbols->with_arguments;
+    sampler->stage = sampler->is_preloading ? STAGE_CAPTURE : STAGE_WAIT;
+    sampler->builder =
+        snapshot_builder_new(sampler->profile, target, options->symbols, options->sink);
     if (options->counted)
-        sampler->calls = call_counts_new(sampler->profile, target,
-                                         collector_stacks(sampler->collector), options->counted);
+        sampler->calls =
+            call_counts_new(sampler->profile, target, snapshot_builder_unwinder(sampler->builder),
+                            options->counted);
     if (options->allocation_overhead) {
         sampler->profile->unit = UNIT_BYTES;
-        sampler->allocations = allocations_new(sampler->profile, target, sampler->collector,
-                                               options->allocation_overhead);
+        sampler->allocations = allocations_new(
+            sampler->profile, target, snapshot_builder_unwinder(sampler->builder),
+            snapshot_builder_locations(sampler->builder), options->allocation_overhead);
     }
     return sampler;
 }
@@ -84,7 +109,8 @@ void sampler_free(Sampler *sampler)
 {
     g_clear_pointer(&sampler->calls, call_counts_free);
     g_clear_pointer(&sampler->allocations, allocations_free);
-    collector_free(sampler->collector);
+    snapshot_builder_free(sampler->builder);
+    capturer_free(sampler->capturer);
     g_clear_pointer(&sampler->profile, profile_free);
     g_rand_free(sampler->random);
     if (sampler->timer_fd >= 0)
@@ -92,7 +118,7 @@ void sampler_free(Sampler *sampler)
     g_free(sampler);
 }
 
-/* Waits for either source, or for `timeout` unless that is NULL. False if sampling must end. */
+/* Waits for `first` or `second`, or for `timeout` unless it is NULL. False if sampling must end. */
 static bool wait_for(Sampler *sampler, struct pollfd first, struct pollfd second,
                      const struct timespec *timeout)
 {
@@ -124,6 +150,7 @@ static void wait_for_moment(Sampler *sampler)
     sampler->stage = STAGE_DONE;
     if (!schedule_next(&sampler->schedule, sampler->random, &moment))
         return;
+    target_add_newcomers(sampler->target);
     priority_raise(&sampler->priority);
     int64_t due = MAX(sampler->start + moment, clock_now());
     if (wait_until(sampler, sampler->start + moment))
@@ -132,14 +159,14 @@ static void wait_for_moment(Sampler *sampler)
     sampler->late_count += sampler->woke_at - due > LATE_NS;
 }
 
-static void watch_allocations(Sampler *sampler)
+static void sample_allocations(Sampler *sampler)
 {
     int64_t duration = sampler->options.plan.duration_ns,
             end = duration ? sampler->start + duration : INT64_MAX;
     priority_raise(&sampler->priority);
-    for (bool goes_on = true; goes_on && clock_now() < end;) {
+    for (bool keep_going = true; keep_going && clock_now() < end;) {
         int64_t delay = allocations_tick(sampler->allocations);
-        goes_on = !sampler->profile->target_ended && wait_until(sampler, clock_now() + delay);
+        keep_going = !sampler->profile->target_ended && wait_until(sampler, clock_now() + delay);
     }
     sampler->stage = STAGE_DONE;
 }
@@ -147,81 +174,111 @@ static void watch_allocations(Sampler *sampler)
 static void wait_for_demand(Sampler *sampler)
 {
     Demand *demand = sampler->options.demand;
-    unsigned most = sampler->options.plan.samples;
+    unsigned max_snapshots = sampler->options.plan.samples;
     sampler->stage = STAGE_DONE;
-    while (!most || sampler->profile->snapshots->len < most) {
+    while (!max_snapshots || sampler->profile->snapshots->len < max_snapshots) {
         if (!wait_for(sampler, demand->sources[0], demand->sources[1],
                       demand->pending ? &(struct timespec){0} : NULL))
             return;
         if (demand_take(demand)) {
+            target_add_newcomers(sampler->target);
             sampler->stage = STAGE_CAPTURE;
             return;
         }
     }
 }
 
-static void capture(Sampler *sampler, Tracer *tracer)
+static void capture(Sampler *sampler)
 {
-    CaptureResult result =
-        capture_take(&sampler->capturer, tracer, sampler->target, &sampler->capture);
-    sampler->profile->target_ended = result == CAPTURE_TARGET_ENDED;
-    if (result != CAPTURE_AGAIN)
-        sampler->stage = result == CAPTURE_TAKEN ? STAGE_COLLECT : STAGE_DONE;
+    sampler->profile->target_ended =
+        capture_take(sampler->capturer, sampler->tracer) == CAPTURE_TARGET_ENDED;
+    sampler->stage = sampler->profile->target_ended ? STAGE_DONE : STAGE_FINISH_CAPTURE;
 }
 
-static void collect(Sampler *sampler, Tracer *tracer)
+static void finish_capture(Sampler *sampler)
+{
+    CaptureResult result = capture_finish(sampler->capturer, sampler->tracer, &sampler->capture);
+    sampler->stage = result == CAPTURE_TAKEN ? STAGE_BUILD : STAGE_CAPTURE;
+}
+
+/* A RegisterSource. The stop counts towards the pause of the newest snapshot. */
+static void fetch_registers(void *data, Task *task)
+{
+    Sampler *sampler = data;
+    GArray *snapshots = sampler->profile->snapshots;
+    if (sampler->stage == STAGE_BUILD && !sampler->is_preloading)
+        capture_all_registers(sampler->capturer, sampler->tracer, task,
+                              &g_array_index(snapshots, Snapshot, snapshots->len - 1).pause_ns);
+}
+
+static void build_snapshot(Sampler *sampler)
 {
     priority_restore(&sampler->priority);
     Snapshot snapshot = {
         .time_ns = sampler->capture.time - sampler->start,
         .pause_ns = sampler->capture.pause_ns,
-        .torn = sampler->capture.torn,
+        .skew_ns = sampler->capture.skew_ns,
     };
     const SamplerOptions *options = &sampler->options;
-    snapshot.weight_ns =
+    snapshot.weight =
         options->demand ? 1 : schedule_close_slot(&sampler->schedule, snapshot.time_ns);
-    collector_add_snapshot(sampler->collector, tracer, snapshot);
+    snapshot_builder_add_snapshot(sampler->builder, snapshot);
     schedule_note_cost(&sampler->schedule, clock_now() - sampler->woke_at, snapshot.pause_ns);
     g_atomic_int_inc(&sampler->progress);
     sampler->stage = STAGE_PUBLISH;
 }
 
-/* This can block, so it comes only once no thread is attached. */
+/* This can block, so it runs only when no thread is attached. */
 static void publish(Sampler *sampler)
 {
     const SamplerOptions *options = &sampler->options;
     sampler->stage = STAGE_WAIT;
+    capture_prepare_next(sampler->capturer);
     if (sampler->calls)
         call_counts_update(sampler->calls);
     if (options->demand)
-        collector_name(sampler->collector, NULL);
+        snapshot_builder_symbolize(sampler->builder, NULL);
     if (options->demand && options->on_snapshot)
         options->on_snapshot(sampler->profile, options->data);
     if (!options->demand &&
         clock_now() - sampler->flushed_at + sampler->schedule.slot_length < FLUSH_INTERVAL_NS)
         return;
     sampler->flushed_at = clock_now();
-    if (!collector_flush(sampler->collector))
+    if (!snapshot_builder_flush(sampler->builder))
         sampler->stage = STAGE_DONE;
+    if (options->only_records)
+        snapshot_builder_drop_ended(sampler->builder);
 }
 
-static void rehearse(Sampler *sampler)
+static void start_clock(Sampler *sampler)
 {
-    collector_rehearse(sampler->collector);
-    sampler->is_rehearsal = false;
+    const SamplerOptions *options = &sampler->options;
+    int64_t cpu_period_ns = CLAMP(options->plan.interval_ns, MIN_CPU_PERIOD_NS, MAX_CPU_PERIOD_NS);
     sampler->start = clock_now();
+    sampler->profile->started_at_us = g_get_real_time();
+    if (!sampler->is_preloading && !sampler->allocations)
+        snapshot_builder_start_clock(sampler->builder, sampler->start,
+                                     options->demand ? 0 : cpu_period_ns);
+}
+
+static void preload(Sampler *sampler)
+{
+    snapshot_builder_preload(sampler->builder);
+    sampler->is_preloading = false;
+    start_clock(sampler);
     sampler->stage = STAGE_WAIT;
 }
 
-/* Works until sampling is done, or until it must exit to release a thread that never stopped. */
+/* Runs until sampling is done, or until this thread must exit to release an unstopped tracee. */
 static void *run_tracer_thread(void *data)
 {
     Sampler *sampler = data;
     pthread_setname_np(pthread_self(), "sampler");
     g_autoptr(Tracer) tracer = tracer_new();
-    while (sampler->stage != STAGE_DONE && !tracer_is_spent(tracer)) {
+    sampler->tracer = tracer;
+    while (sampler->stage != STAGE_DONE && !tracer_must_exit(tracer)) {
         if (sampler->allocations)
-            watch_allocations(sampler);
+            sample_allocations(sampler);
         else if (sampler->stage == STAGE_WAIT && sampler->options.demand)
             wait_for_demand(sampler);
         else if (sampler->stage == STAGE_WAIT)
@@ -229,11 +286,13 @@ static void *run_tracer_thread(void *data)
         else if (sampler->stage == STAGE_PUBLISH)
             publish(sampler);
         else if (sampler->stage == STAGE_CAPTURE)
-            capture(sampler, tracer);
-        else if (sampler->is_rehearsal)
-            rehearse(sampler);
+            capture(sampler);
+        else if (sampler->stage == STAGE_FINISH_CAPTURE)
+            finish_capture(sampler);
+        else if (sampler->is_preloading)
+            preload(sampler);
         else
-            collect(sampler, tracer);
+            build_snapshot(sampler);
     }
     return NULL;
 }
@@ -269,7 +328,14 @@ static int run_tracer_threads(Sampler *sampler)
 static bool prepare(Sampler *sampler, GError **error)
 {
     const SamplerOptions *options = &sampler->options;
-    target_survey(sampler->target, INT64_MIN); /* the first is slow, so not at raised priority */
+    unwinder_set_register_source(snapshot_builder_unwinder(sampler->builder),
+                                 (RegisterSource){fetch_registers, sampler});
+    if (options->plan.samples != 1) /* its first call is slow, and would leave a gap later */
+        perf_access();
+    /* The first survey is slow, so it is done before the priority is raised. */
+    target_survey(sampler->target, INT64_MIN);
+    if (sampler->profile->unit == UNIT_NANOSECONDS)
+        snapshot_builder_read_coroutines(sampler->builder);
     if (sampler->calls &&
         !call_counts_begin(sampler->calls, options->origin == ORIGIN_LAUNCHED && !options->is_held,
                            error))
@@ -281,21 +347,36 @@ static bool prepare(Sampler *sampler, GError **error)
     return true;
 }
 
+/* Snapshots on demand may be long past by the end, so the evidence would not fit them. */
+static void read_evidence(Sampler *sampler)
+{
+    Profile *profile = sampler->profile;
+    if (sampler->allocations || sampler->options.demand || profile->target_ended ||
+        profile->snapshots->len == 0)
+        return;
+    snapshot_builder_read_evidence(sampler->builder);
+    if (sampler->options.samples_peers)
+        peers_sample(profile, &sampler->options);
+}
+
 bool sampler_run(Sampler *sampler, GError **error)
 {
     if (!prepare(sampler, error))
         return false;
-    /* The signals that suspend a process get through only while it waits for the next moment. */
+    /* SIGTSTP, SIGTTIN and SIGTTOU are unblocked only in the ppoll between snapshots. */
     sampler->waiting_mask = tracer_block_suspension();
 
-    sampler->start = clock_now();
+    start_clock(sampler);
     int code = sampler->timer_fd < 0 ? EMFILE : run_tracer_threads(sampler);
     sampler->profile->duration_ns = clock_now() - sampler->start;
+    snapshot_builder_stop_clock(sampler->builder);
     if (sampler->calls)
-        call_counts_end(sampler->calls, collector_locations(sampler->collector));
+        call_counts_end(sampler->calls, snapshot_builder_locations(sampler->builder));
     if (sampler->allocations)
         allocations_end(sampler->allocations);
     pthread_sigmask(SIG_SETMASK, &sampler->waiting_mask, NULL);
+    if (code == 0)
+        read_evidence(sampler);
     if (code != 0)
         g_set_error(error, TARGET_ERROR, TARGET_ERROR_FAILED,
                     "cannot sample: %s\nCheck free memory, `ulimit -u` and `ulimit -n`.",
@@ -303,15 +384,21 @@ bool sampler_run(Sampler *sampler, GError **error)
     return code == 0;
 }
 
+int64_t sampler_start_time(const Sampler *sampler)
+{
+    return sampler->start;
+}
+
 static void note_rate(Profile *profile, const Schedule *schedule)
 {
     double observed = (double)(schedule->slot_start - schedule->unobserved_ns) / NS_PER_SECOND;
+    double rate = schedule->taken / observed;
     if (schedule_fell_behind(schedule))
         profile_add_note(profile,
-                         "%.4g Hz could not be held, so stackshot slowed to %.3g Hz. Each snapshot "
+                         "%g Hz could not be held, so stackshot slowed to %.*f Hz. Each snapshot "
                          "is weighted by the time that it stands for.",
-                         (double)NS_PER_SECOND / (double)schedule->plan.interval_ns,
-                         schedule->taken / observed);
+                         round(100.0 * NS_PER_SECOND / (double)schedule->plan.interval_ns) / 100,
+                         rate < 10 ? 2 : 0, rate);
     if (schedule->unobserved_ns)
         profile_add_note(profile,
                          "stackshot was suspended or held up for %.1f s, which no "
@@ -322,19 +409,20 @@ static void note_rate(Profile *profile, const Schedule *schedule)
 static void note_lateness(const Sampler *sampler)
 {
     unsigned taken = sampler->schedule.taken, late = MIN(sampler->late_count, taken);
-    if (late > 2 && late > MOST_LATE_SHARE * taken)
+    if (late > 2 && late > MAX_LATE_SHARE * taken)
         profile_add_note(sampler->profile,
-                         "stackshot had to queue for a processor before %u of %u snapshots, which "
+                         "stackshot had to queue for a CPU before %u of %u snapshots, which "
                          "favours the moments when threads wait.%s",
                          late, taken,
                          sampler->priority.may_be_real_time ? ""
                                                             : " With CAP_SYS_NICE it would not.");
 }
 
-static void note_end(Profile *profile)
+static void note_end(Profile *profile, const Target *target)
 {
-    if (profile->target_ended && profile->origin == ORIGIN_ATTACHED)
-        profile_add_note(profile, "The process ended after %.2f s, and sampling with it.",
+    if (profile->target_ended && profile->origin == ORIGIN_ATTACHED && !profile->fatal_signal)
+        profile_add_note(profile, "The %sprocess ended after %.2f s, and sampling with it.",
+                         target->is_group ? "last " : "",
                          (double)profile->duration_ns / NS_PER_SECOND);
 }
 
@@ -348,11 +436,14 @@ Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch)
     }
     if (!sampler->options.demand && !sampler->allocations)
         note_rate(profile, &sampler->schedule);
-    note_end(profile);
+    target_note_last_crashes(sampler->target);
+    capture_notes_add(profile, sampler->target, capturer_stats(sampler->capturer),
+                      sampler->options.stop_mode);
+    note_end(profile, sampler->target);
     note_lateness(sampler);
-    collector_finish(sampler->collector, fetch);
+    snapshot_builder_finish(sampler->builder, fetch);
     if (sampler->calls)
         call_counts_describe(sampler->calls);
-    collector_end_recording(sampler->collector);
+    snapshot_builder_end_recording(sampler->builder);
     return g_steal_pointer(&sampler->profile);
 }

@@ -1,11 +1,11 @@
-/* Sampling a live target into a profile. */
+/* A Sampler captures a live target again and again, and builds a profile from the snapshots. */
 #pragma once
 
+#include "capture/capture.h"
 #include "profile/recorder.h"
 #include "sampler/demand.h"
 #include "sampler/schedule.h"
 #include "symbols/debuginfod.h"
-#include "target/capture.h"
 
 typedef struct {
     Plan plan;
@@ -14,16 +14,18 @@ typedef struct {
     int stop_fd; /* sampling ends when this is readable */
     /* If not NULL, called on the calling thread about ten times a second. It may block. */
     void (*on_progress)(unsigned snapshots, int64_t elapsed_ns, void *data);
-    /* If not NULL, called between snapshots taken on demand, with all named so far. */
+    /* If not NULL, called after each snapshot taken on demand, with all frames symbolized. */
     void (*on_snapshot)(const Profile *profile, void *data);
     void *data;
-    Demand *demand;            /* if not NULL, it says when to take a snapshot */
-    const RecordingSink *sink; /* if not NULL, it gets the recording as sampling goes */
+    Demand *demand;            /* if not NULL, snapshots are taken on its requests */
+    const RecordingSink *sink; /* if not NULL, receives the recording during sampling */
+    bool only_records;         /* so the profile may drop the threads that have ended */
     Origin origin;
     const GPtrArray *counted; /* const char: the functions whose calls to count; or NULL */
-    /* If not 0, allocations are watched in place of snapshots, for so many percent of slowing. */
+    /* If not 0, allocations are sampled in place of snapshots, at this slowdown in percent. */
     unsigned allocation_overhead;
-    bool is_held; /* by launch_program, until sampling begins */
+    bool is_held;       /* launch_program holds the target, until sampling begins */
+    bool samples_peers; /* see peers.h */
 } SamplerOptions;
 
 typedef struct Sampler Sampler;
@@ -34,10 +36,14 @@ void sampler_free(Sampler *sampler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sampler, sampler_free)
 
 /*
- * Samples until the plan is fulfilled, the target ends or `stop_fd` is readable. SIGCHLD must be
- * blocked in every thread. Ctrl-Z takes effect only between snapshots.
+ * Samples until the plan is fulfilled, the target ends or `stop_fd` is readable. Returns false,
+ * with an error, if sampling cannot start or go on. SIGCHLD must be blocked in every thread. Ctrl-Z
+ * takes effect only between snapshots.
  */
 bool sampler_run(Sampler *sampler, GError **error);
 
-/* Names the frames, which can be slow, ends the recording and hands over the profile. */
+/* When the profile's clock began, on the monotonic clock. */
+int64_t sampler_start_time(const Sampler *sampler);
+
+/* Symbolizes, which can be slow, and ends the recording. The caller owns the returned profile. */
 Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch);

@@ -1,17 +1,18 @@
 /*
- * When to sample. Time is cut into slots, and each gets one snapshot at a uniformly random
- * moment, so that no periodic program can keep step. A snapshot stands for its slot.
+ * A Schedule decides when to take snapshots. Time is cut into slots, and each slot gets one
+ * snapshot at a uniformly random moment, so that sampling cannot fall into step with a periodic
+ * program. A snapshot's weight is the length of its slot.
  */
 #pragma once
 
 #include "profile/profile.h"
 
-/* What was asked for. */
+/* The rate and the limits that the user asked for. */
 typedef struct {
     int64_t interval_ns;
     unsigned samples;    /* 0: no limit */
     int64_t duration_ns; /* 0: no limit */
-    unsigned keep;       /* if not 0, only this many are wanted, spread over the whole run */
+    unsigned keep;       /* if not 0, keep only this many snapshots, spread over the run */
 } Plan;
 
 /* All times count from the start of sampling. */
@@ -19,8 +20,8 @@ typedef struct {
     Plan plan;
     unsigned taken;
     int64_t slot_start, slot_length;
-    int64_t least_interval_ns; /* what recent snapshots cost allows */
-    int64_t unobserved_ns;     /* while stackshot itself was suspended */
+    int64_t min_interval_ns; /* the shortest slot that the cost of recent snapshots allows */
+    int64_t unobserved_ns;   /* while stackshot itself was suspended */
 } Schedule;
 
 /* Draws the next moment, which may have passed already. False once the plan is fulfilled. */
@@ -29,11 +30,11 @@ bool schedule_next(Schedule *schedule, GRand *random, int64_t *moment);
 /* Closes the slot for a snapshot taken at `time`, and returns the snapshot's weight. */
 int64_t schedule_close_slot(Schedule *schedule, int64_t time);
 
-/* Tells how long a snapshot kept stackshot busy and the target paused, so that it can back off. */
+/* Records how long a snapshot kept stackshot busy and the target paused, to limit the rate. */
 void schedule_note_cost(Schedule *schedule, int64_t busy_ns, int64_t pause_ns);
 
 /* Whether clearly fewer snapshots were taken than the plan's rate asks for. */
 bool schedule_fell_behind(const Schedule *schedule);
 
-/* Returns `count` ascending indexes (unsigned) of snapshots, spread evenly over the time. */
+/* Picks `count` snapshots, spread evenly over time. Returns their ascending indexes (unsigned). */
 GArray *schedule_thin_out(const Profile *profile, unsigned count, GRand *random);

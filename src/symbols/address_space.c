@@ -5,7 +5,7 @@
 #include "symbols/mapped_file.h"
 
 enum {
-    MOST_MAPPINGS_AFTER_CODE = 8,
+    MAX_MAPPINGS_AFTER_CODE = 8,
 };
 
 struct ModuleSet {
@@ -35,6 +35,18 @@ void module_set_free(ModuleSet *modules)
     g_free(modules);
 }
 
+const Module *module_set_find_library(const ModuleSet *modules, const char *soname)
+{
+    GHashTableIter iterator;
+    void *module;
+    g_hash_table_iter_init(&iterator, modules->by_identity);
+    while (g_hash_table_iter_next(&iterator, NULL, &module))
+        if (g_str_has_prefix(module_name(module), soname) &&
+            strchr(".", module_name(module)[strlen(soname)]))
+            return module;
+    return NULL;
+}
+
 AddressSpace *address_space_new(ModuleSet *modules, Process *process)
 {
     AddressSpace *space = g_new(AddressSpace, 1);
@@ -51,7 +63,7 @@ void address_space_free(AddressSpace *space)
 
 static Module *find_module(AddressSpace *space, const Mapping *mapping)
 {
-    /* An inode's number is reused as soon as its file is rebuilt. */
+    /* A rebuilt file often gets the same inode number, so the key includes a hash of its header. */
     g_autofree char *digest =
         g_compute_checksum_for_data(G_CHECKSUM_MD5, mapping->header, IMAGE_HEADER_SIZE);
     g_autofree char *identity =
@@ -70,13 +82,25 @@ static Module *find_module(AddressSpace *space, const Mapping *mapping)
     return module;
 }
 
+/* A part of a file may be mapped again far from the rest, as V8 does with its builtins. */
+static const Mapping *with_header(const MemoryMap *map, const Mapping *part)
+{
+    for (unsigned i = 0; !part->header && part->path[0] == '/' && i < map->mappings->len; i++) {
+        const Mapping *other = &g_array_index(map->mappings, Mapping, i);
+        if (other->header && other->inode == part->inode && g_str_equal(other->path, part->path))
+            return other;
+    }
+    return part;
+}
+
 static Placement place_mapping(AddressSpace *space, const Mapping *mapping)
 {
     Placement placement = {.executable = true};
-    if (!mapping->header)
+    const Mapping *image = with_header(space->process->map, mapping);
+    if (!image->header)
         return placement;
-    placement.module = find_module(space, mapping);
-    placement.bias = mapping->header_address;
+    placement.module = find_module(space, image);
+    placement.bias = image->header_address;
     const ElfFile *file = module_file(placement.module);
     uint64_t address;
     if (file &&
@@ -85,7 +109,7 @@ static Placement place_mapping(AddressSpace *space, const Mapping *mapping)
     return placement;
 }
 
-static const Mapping *find_code(const Process *process, uint64_t address)
+static const Mapping *find_code_mapping(const Process *process, uint64_t address)
 {
     const Mapping *mapping = memory_map_find(process->map, address);
     return mapping && mapping->executable ? mapping : NULL;
@@ -94,9 +118,9 @@ static const Mapping *find_code(const Process *process, uint64_t address)
 Placement address_space_place(AddressSpace *space, uint64_t address)
 {
     Process *process = space->process;
-    const Mapping *mapping = find_code(process, address);
+    const Mapping *mapping = find_code_mapping(process, address);
     if (!mapping && process_reread_map(process))
-        mapping = find_code(process, address);
+        mapping = find_code_mapping(process, address);
     if (!mapping)
         return (Placement){0};
 
@@ -128,7 +152,7 @@ GArray *address_space_list_modules(AddressSpace *space)
     return list;
 }
 
-static bool is_loaded(const ElfFile *file, uint64_t address)
+static bool is_in_load_segment(const ElfFile *file, uint64_t address)
 {
     for (unsigned i = 0; file && i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
@@ -138,30 +162,31 @@ static bool is_loaded(const ElfFile *file, uint64_t address)
     return false;
 }
 
-/* A module's variables come after its code, and those that start as zeros are in no file. */
+/* A module's data follows its code, and .bss is anonymous memory, so search back for the code. */
 Placement address_space_place_data(AddressSpace *space, uint64_t address)
 {
     const GArray *mappings = space->process->map->mappings;
     unsigned after = range_index_after(mappings, address);
-    for (unsigned back = 1; back <= MIN(after, (unsigned)MOST_MAPPINGS_AFTER_CODE); back++) {
+    for (unsigned back = 1; back <= MIN(after, (unsigned)MAX_MAPPINGS_AFTER_CODE); back++) {
         const Mapping *mapping = &g_array_index(mappings, Mapping, after - back);
         if (!mapping->executable || !mapping->header)
             continue;
         Placement code = address_space_place(space, mapping->start);
-        return is_loaded(module_file(code.module), address - code.bias) ? code : (Placement){0};
+        return is_in_load_segment(module_file(code.module), address - code.bias) ? code
+                                                                                 : (Placement){0};
     }
     return (Placement){0};
 }
 
-Code address_space_constants(AddressSpace *space, uint64_t address)
+Bytes address_space_constants(AddressSpace *space, uint64_t address)
 {
     Placement placement = address_space_place_data(space, address);
     const GArray *mappings = space->process->map->mappings;
     /* Some linkers put constants before the code. */
     for (unsigned i = range_index_after(mappings, address), ahead = 0;
-         !placement.module && i < mappings->len && ahead < MOST_MAPPINGS_AFTER_CODE; i++, ahead++)
+         !placement.module && i < mappings->len && ahead < MAX_MAPPINGS_AFTER_CODE; i++, ahead++)
         if (g_array_index(mappings, Mapping, i).header)
             placement = address_space_place(space, g_array_index(mappings, Mapping, i).start);
     const ElfFile *file = placement.module ? module_file(placement.module) : NULL;
-    return file ? elf_file_constant_bytes(file, address - placement.bias) : (Code){0};
+    return file ? elf_file_constant_bytes(file, address - placement.bias) : (Bytes){0};
 }

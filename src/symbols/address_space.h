@@ -1,20 +1,22 @@
-/* From an address in a process to a module, and the address within it. */
+/* An AddressSpace maps the addresses of one process to modules and to addresses within them. */
 #pragma once
 
+#include "process/process.h"
 #include "symbols/module.h"
-#include "target/process.h"
 
-/* Every module opened so far, by the file's identity. They outlive the processes. */
+/* The modules opened so far, keyed by their files' identity. They outlive the processes. */
 typedef struct ModuleSet ModuleSet;
 
 /* `options` must outlive the result. */
 ModuleSet *module_set_new(const SymbolOptions *options);
 void module_set_free(ModuleSet *modules);
+/* A module whose file is named `soname`, or that and more of its version; NULL if none is open. */
+const Module *module_set_find_library(const ModuleSet *modules, const char *soname);
 
 typedef struct {
     bool executable;
     Module *module; /* NULL for code that is in no file */
-    uint64_t bias;  /* the process's addresses less the module's */
+    uint64_t bias;  /* the load bias: an address in the process minus that in the module */
 } Placement;
 
 typedef struct AddressSpace AddressSpace;
@@ -23,7 +25,10 @@ typedef struct AddressSpace AddressSpace;
 AddressSpace *address_space_new(ModuleSet *modules, Process *process);
 void address_space_free(AddressSpace *space);
 
-/* Opens the module on first use, and rereads the process's map if the address is new to it. */
+/*
+ * Finds the module of the code at `address`, and opens it on first use. Rereads the process's
+ * memory map if the address is in no known executable mapping.
+ */
 Placement address_space_place(AddressSpace *space, uint64_t address);
 
 /* Returns a new array with the Placement of each module that has code, by address. */
@@ -32,5 +37,8 @@ GArray *address_space_list_modules(AddressSpace *space);
 /* Like address_space_place, for a variable. The heap, a stack and the like have no module. */
 Placement address_space_place_data(AddressSpace *space, uint64_t address);
 
-/* Code or constants from `address` on, as its file has them, for a core leaves those out. */
-Code address_space_constants(AddressSpace *space, uint64_t address);
+/*
+ * Returns the read-only bytes from `address` on, taken from the module's file, since a core file
+ * omits them. Empty if there are none.
+ */
+Bytes address_space_constants(AddressSpace *space, uint64_t address);

@@ -7,12 +7,12 @@
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
 typedef struct {
-    const char *build_id; /* if NULL, the checksum decides */
+    const char *build_id; /* if NULL, the CRC from .gnu_debuglink is compared instead */
     const char *name;     /* may be NULL */
     GElf_Word checksum;
-} Wanted;
+} DebugLink;
 
-static void add_in_tree(GPtrArray *paths, const char *tree, const Wanted *wanted,
+static void add_in_tree(GPtrArray *paths, const char *tree, const DebugLink *wanted,
                         const char *directory)
 {
     if (wanted->build_id)
@@ -22,26 +22,26 @@ static void add_in_tree(GPtrArray *paths, const char *tree, const Wanted *wanted
         g_ptr_array_add(paths, g_build_filename(tree, directory, wanted->name, NULL));
 }
 
-/* A directory of the user's may also be flat, and hold the unstripped programs. */
-static GPtrArray *list_in_own_directories(const DebugSearch *search, const Wanted *wanted)
+/* A --debug-dir may be laid out like /usr/lib/debug, or be flat, or hold unstripped programs. */
+static GPtrArray *list_in_user_directories(const DebugSearch *search, const DebugLink *wanted)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     const GPtrArray *trees = search->options->debug_directories;
     g_autofree char *directory = g_path_get_dirname(search->path);
-    g_autofree char *own_name = g_path_get_basename(search->path);
+    g_autofree char *base_name = g_path_get_basename(search->path);
     g_autofree char *linked_name = wanted->name ? g_path_get_basename(wanted->name) : NULL;
     for (unsigned i = 0; trees && i < trees->len; i++) {
         const char *tree = trees->pdata[i];
         add_in_tree(paths, tree, wanted, directory);
         if (linked_name)
             g_ptr_array_add(paths, g_build_filename(tree, linked_name, NULL));
-        g_ptr_array_add(paths, g_strdup_printf("%s/%s.debug", tree, own_name));
-        g_ptr_array_add(paths, g_build_filename(tree, own_name, NULL));
+        g_ptr_array_add(paths, g_strdup_printf("%s/%s.debug", tree, base_name));
+        g_ptr_array_add(paths, g_build_filename(tree, base_name, NULL));
     }
     return paths;
 }
 
-static GPtrArray *list_in_usual_places(const DebugSearch *search, const Wanted *wanted)
+static GPtrArray *list_in_standard_places(const DebugSearch *search, const DebugLink *wanted)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *directory = g_path_get_dirname(search->path);
@@ -55,8 +55,8 @@ static GPtrArray *list_in_usual_places(const DebugSearch *search, const Wanted *
     return paths;
 }
 
-static ElfFile *open_if_wanted(DebugSearch *search, const Wanted *wanted, Root root,
-                               const char *path)
+static ElfFile *open_if_matches(DebugSearch *search, const DebugLink *wanted, Root root,
+                                const char *path)
 {
     g_autoptr(ElfFile) file = elf_file_from_fd(file_view_open(search->files, root, path));
     if (!file || !(elf_file_has_dwarf(file, "info") || elf_file_has_dwarf(file, "str") ||
@@ -70,28 +70,28 @@ static ElfFile *open_if_wanted(DebugSearch *search, const Wanted *wanted, Root r
     return NULL;
 }
 
-static ElfFile *find(DebugSearch *search, const Wanted *wanted)
+static ElfFile *find_matching_file(DebugSearch *search, const DebugLink *wanted)
 {
     ElfFile *file = NULL;
-    g_autoptr(GPtrArray) own = list_in_own_directories(search, wanted);
-    for (unsigned i = 0; !file && i < own->len; i++)
-        file = open_if_wanted(search, wanted, OWN_ROOT, own->pdata[i]);
-    g_autoptr(GPtrArray) usual = list_in_usual_places(search, wanted);
-    for (unsigned i = 0; !file && i < usual->len; i++)
-        for (Root root = TARGET_ROOT; !file && root <= OWN_ROOT; root++)
-            file = open_if_wanted(search, wanted, root, usual->pdata[i]);
+    g_autoptr(GPtrArray) user_paths = list_in_user_directories(search, wanted);
+    for (unsigned i = 0; !file && i < user_paths->len; i++)
+        file = open_if_matches(search, wanted, STACKSHOT_ROOT, user_paths->pdata[i]);
+    g_autoptr(GPtrArray) standard_paths = list_in_standard_places(search, wanted);
+    for (unsigned i = 0; !file && i < standard_paths->len; i++)
+        for (Root root = TARGET_ROOT; !file && root <= STACKSHOT_ROOT; root++)
+            file = open_if_matches(search, wanted, root, standard_paths->pdata[i]);
     return file;
 }
 
 ElfFile *debug_file_find(DebugSearch *search, const ElfFile *binary)
 {
-    Wanted wanted = {.build_id = binary->build_id};
+    DebugLink wanted = {.build_id = binary->build_id};
     const char *link = dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum);
     wanted.name = link && !strchr(link, '/') ? link : NULL;
-    return wanted.build_id || wanted.name ? find(search, &wanted) : NULL;
+    return wanted.build_id || wanted.name ? find_matching_file(search, &wanted) : NULL;
 }
 
 ElfFile *debug_file_find_shared(DebugSearch *search, const char *name, const char *build_id)
 {
-    return find(search, &(Wanted){build_id, name, 0});
+    return find_matching_file(search, &(DebugLink){build_id, name, 0});
 }

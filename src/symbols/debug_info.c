@@ -2,20 +2,20 @@
 
 #include <dwarf.h>
 
-#include "profile/range_index.h"
+#include "base/range_index.h"
 #include "symbols/die_name.h"
 #include "symbols/split_unit.h"
 
 enum {
-    DEEPEST_NESTING = 256,
-    MOST_UNITS_FOR_A_VARIABLE = 200,
+    MAX_NESTING_DEPTH = 256,
+    MAX_UNITS_LOADED_FOR_VARIABLES = 200,
 };
 
 typedef struct {
     Dwarf_Die die;     /* has the ranges and the line table */
-    Dwarf_Die entries; /* the same, or its other half in a .dwo file */
+    Dwarf_Die entries; /* the same DIE, or the split unit in a .dwo file */
     GArray *functions; /* DieRange; NULL until it is needed */
-    GArray *variables; /* the same, each with a range of one byte */
+    GArray *variables; /* DieRange of one byte each; loaded with `functions` */
 } CodeUnit;
 
 typedef struct {
@@ -34,7 +34,7 @@ struct DebugInfo {
     GPtrArray *units;
     unsigned units_loaded_for_variables;
     GArray *unit_ranges;
-    GHashTable *names; /* by the address of the entry, as finding one can take a long walk */
+    GHashTable *names; /* function names by Dwarf_Die.addr, since building one can be slow */
 };
 
 static void source_call_clear(void *data)
@@ -64,7 +64,7 @@ static void unit_free(void *data)
 static void index_ranges(GArray *index, Dwarf_Die *die, Range *element)
 {
     Dwarf_Addr base;
-    /* Linkers put the code that they drop at 0 or 1, or give it no size. */
+    /* Linkers leave discarded code with an address of 0 or 1, or with no size. */
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &element->start, &element->end)) > 0;)
         if (element->start > 1 && element->start < element->end)
             g_array_append_vals(index, element, 1);
@@ -89,7 +89,7 @@ DebugInfo *debug_info_new(Dwarf *dwarf, const char *directory)
         g_ptr_array_add(info->units, element.unit);
         index_ranges(info->unit_ranges, &die, &element.range);
     }
-    /* Mono's precompiled images have one unit, which does not say what it covers. */
+    /* Mono's AOT images have a single unit, which has no address ranges. */
     if (info->units->len == 1 && info->unit_ranges->len == 0)
         g_array_append_vals(info->unit_ranges, &(UnitRange){{0, UINT64_MAX}, info->units->pdata[0]},
                             1);
@@ -131,7 +131,7 @@ static bool has_fixed_address(Dwarf_Die *variable, uint64_t *address)
 static void index_entries(CodeUnit *unit, Dwarf_Die *parent, int depth)
 {
     DieRange element;
-    if (depth > DEEPEST_NESTING || dwarf_child(parent, &element.die) != 0)
+    if (depth > MAX_NESTING_DEPTH || dwarf_child(parent, &element.die) != 0)
         return;
     do {
         int tag = dwarf_tag(&element.die);
@@ -169,7 +169,7 @@ static void load_unit(DebugInfo *info, CodeUnit *unit)
 static bool find_inlined_calls(Dwarf_Die *parent, uint64_t address, GArray *chain, int depth)
 {
     Dwarf_Die child;
-    if (depth > DEEPEST_NESTING || dwarf_child(parent, &child) != 0)
+    if (depth > MAX_NESTING_DEPTH || dwarf_child(parent, &child) != 0)
         return false;
     do {
         int tag = dwarf_tag(&child);
@@ -191,11 +191,11 @@ static char *full_path(Dwarf_Die *unit, const char *file)
     const char *directory = die_string(unit, DW_AT_comp_dir);
     if (g_path_is_absolute(file) || (directory && g_path_is_absolute(directory)))
         return g_canonicalize_filename(file, g_path_is_absolute(file) ? NULL : directory);
-    /* Distributions build with a relative directory, which leads nowhere. */
+    /* Distributions build with a relative DW_AT_comp_dir, which cannot be resolved. */
     return g_strdup(g_str_has_prefix(file, "./") ? file + 2 : file);
 }
 
-/* dwarf_decl_file takes file 0 for none, but since DWARF 5 it is the unit's main file. */
+/* dwarf_decl_file treats file 0 as no file, but since DWARF 5 it is the unit's main file. */
 static char *file_attribute(Dwarf_Die *die, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -265,7 +265,10 @@ void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls)
     if (!unit)
         return;
 
-    /* The line table places the innermost call; each inlined call places the one outside it. */
+    /*
+     * The line table gives the innermost call's line. DW_AT_call_line of each inlined call gives
+     * the line in the function that contains it.
+     */
     SourceCall call = line_at(unit, address);
     for (unsigned i = chain->len; i > 1; i--) {
         Dwarf_Die *inlined = &g_array_index(chain, Dwarf_Die, i - 1);
@@ -287,7 +290,7 @@ static bool find_variable_in(const CodeUnit *unit, uint64_t address, Dwarf_Die *
     return found != NULL;
 }
 
-/* Nothing says which unit has it, but it is most often one whose code was on a stack. */
+/* No index maps a variable to its unit. The units already loaded for stacks are the likeliest. */
 bool debug_info_find_variable(DebugInfo *info, uint64_t address, Dwarf_Die *die)
 {
     for (unsigned i = 0; i < info->units->len; i++)
@@ -295,7 +298,7 @@ bool debug_info_find_variable(DebugInfo *info, uint64_t address, Dwarf_Die *die)
             return true;
     for (unsigned i = 0; i < info->units->len; i++) {
         CodeUnit *unit = info->units->pdata[i];
-        if (unit->variables || info->units_loaded_for_variables == MOST_UNITS_FOR_A_VARIABLE)
+        if (unit->variables || info->units_loaded_for_variables == MAX_UNITS_LOADED_FOR_VARIABLES)
             continue;
         info->units_loaded_for_variables++;
         load_unit(info, unit);

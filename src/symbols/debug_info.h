@@ -1,8 +1,9 @@
 /*
- * From an address to functions, inlined calls and lines, by DWARF.
+ * A DebugInfo is an index of one file's DWARF, which maps addresses to functions,
+ * inlined calls and source lines.
  *
- * It keeps its own index of units and walks the entries itself, since libdw's look-ups need
- * .debug_aranges, which clang omits, and lose inlined calls inside namespaces.
+ * It indexes the compilation units and walks their DIEs itself, because libdw's lookups need
+ * .debug_aranges, which clang omits, and miss inlined calls inside namespaces.
  */
 #pragma once
 
@@ -33,15 +34,17 @@ void debug_info_free(DebugInfo *info);
  */
 void debug_info_describe(DebugInfo *info, uint64_t address, GArray *calls);
 
-/* Finds the variable that starts at `address`. In a large program it may give up. */
+/*
+ * Finds the variable that starts at `address`. It loads a limited number of compilation units to
+ * search, so it may miss a variable of a large program.
+ */
 bool debug_info_find_variable(DebugInfo *info, uint64_t address, Dwarf_Die *die);
 
-/* Returns a new array of the function at `address` and its inlined calls (Dwarf_Die), outermost
- * first. */
+/* Returns a new array (Dwarf_Die): the function at `address`, then its inlined calls inwards. */
 GArray *debug_info_scopes(DebugInfo *info, uint64_t address);
 
 /* The name of a .dwo file that was needed and not found; NULL if there was none. */
 const char *debug_info_missing_split(const DebugInfo *info);
 
-/* Finds the definition of a C structure, by a linear search. */
+/* Finds the definition of the C struct called `name`, by a linear search. */
 bool debug_info_find_structure(DebugInfo *info, const char *name, Dwarf_Die *die);

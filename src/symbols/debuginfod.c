@@ -1,4 +1,4 @@
-/* The client library brings in curl and a TLS library, so it is loaded only when it is wanted. */
+/* libdebuginfod depends on curl and a TLS library, so it is loaded with dlopen only when needed. */
 #include "symbols/debuginfod.h"
 
 #include <dlfcn.h>
@@ -7,13 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "profile/terms.h"
-#include "target/clock.h"
+#include "base/clock.h"
 
-/* One for the module, and one for the part of it that dwz moved out. */
+/* The module's debug file, and the dwz supplementary file that it may refer to. */
 enum {
-    MOST_FILES_PER_MODULE = 2,
+    MAX_FILES_PER_MODULE = 2,
 };
 
 typedef struct Client Client;
@@ -32,8 +33,8 @@ typedef struct {
     int failure; /* an errno; ETIMEDOUT and ECANCELED end all fetching */
 } Fetch;
 
-/* The library's callback has no argument for this. */
-static Fetch *current;
+/* The fetch in progress. The library's progress callback has no user data argument. */
+static Fetch *current_fetch;
 
 static bool load_library(Library *library)
 {
@@ -57,20 +58,47 @@ static bool must_stop(Fetch *fetch)
 
 static int on_progress(Client *client G_GNUC_UNUSED, long bytes, long total)
 {
-    if (current->options->on_progress)
-        current->options->on_progress(current->module, total > 0 ? bytes : 0, MAX(total, 0));
-    return must_stop(current);
+    if (current_fetch->options->on_progress)
+        current_fetch->options->on_progress(current_fetch->module, total > 0 ? bytes : 0,
+                                            MAX(total, 0));
+    return must_stop(current_fetch);
 }
 
-static void complete_module(const Library *library, Client *client, Fetch *fetch, Module *module)
+/* The library's own choice of directory. The caller frees the result. */
+static char *cache_directory(void)
+{
+    if (getenv("DEBUGINFOD_CACHE_PATH"))
+        return g_strdup(getenv("DEBUGINFOD_CACHE_PATH"));
+    g_autofree char *old = g_build_filename(g_get_home_dir(), ".debuginfod_client_cache", NULL);
+    return g_file_test(old, G_FILE_TEST_EXISTS)
+               ? g_steal_pointer(&old)
+               : g_build_filename(g_get_user_cache_dir(), "debuginfod_client", NULL);
+}
+
+/*
+ * elfutils 0.192 and 0.193 cache a cancelled download as missing, by an empty file, and a second
+ * try with more time would then not even ask.
+ */
+static void forget_miss(const char *id)
+{
+    g_autofree char *cache = cache_directory();
+    g_autofree char *path = g_build_filename(cache, id, "debuginfo", NULL);
+    struct stat info;
+    if (lstat(path, &info) == 0 && S_ISREG(info.st_mode) && info.st_size == 0)
+        unlink(path);
+}
+
+static void fetch_for_module(const Library *library, Client *client, Fetch *fetch, Module *module)
 {
     fetch->module = module_path(module);
-    for (unsigned i = 0; i < MOST_FILES_PER_MODULE; i++) {
+    for (unsigned i = 0; i < MAX_FILES_PER_MODULE; i++) {
         g_autofree char *id = module_wanted_debug_id(module);
         if (!id || must_stop(fetch))
             return;
         int fd = library->find(client, id, 0, NULL); /* a size of 0 means hexadecimal */
-        if (fd < 0 && !must_stop(fetch) && fd != -ENOENT)
+        if (fd < 0 && must_stop(fetch))
+            forget_miss(id);
+        else if (fd < 0 && fd != -ENOENT)
             fetch->failure = -fd;
         g_autoptr(ElfFile) file = elf_file_from_fd(fd);
         if (!file || g_strcmp0(file->build_id, id) != 0)
@@ -79,7 +107,7 @@ static void complete_module(const Library *library, Client *client, Fetch *fetch
     }
 }
 
-static bool lacks_any(const GPtrArray *modules)
+static bool any_lacks_debug_file(const GPtrArray *modules)
 {
     for (unsigned i = 0; i < modules->len; i++) {
         g_autofree char *id = module_wanted_debug_id(modules->pdata[i]);
@@ -89,7 +117,7 @@ static bool lacks_any(const GPtrArray *modules)
     return false;
 }
 
-static char *explain(const Fetch *fetch)
+static char *describe_failure(const Fetch *fetch)
 {
     if (fetch->failure == ECANCELED)
         return g_strdup("Fetching from debuginfod was interrupted, so some frames may lack lines.");
@@ -112,9 +140,9 @@ bool debuginfod_is_wanted(void)
 
 char *debuginfod_complete(const GPtrArray *modules, const FetchOptions *options)
 {
-    if (!debuginfod_is_wanted() || !lacks_any(modules))
+    if (!debuginfod_is_wanted() || !any_lacks_debug_file(modules))
         return NULL;
-    if (!getauxval(AT_BASE)) /* no loader, so the host's libraries would be a poor fit */
+    if (!getauxval(AT_BASE)) /* a static build, whose libc may not match the host's libraries */
         return g_strdup("DEBUGINFOD_URLS is set, but a static stackshot cannot use it. Fetch the "
                         "files with debuginfod-find, and give --debug-dir.");
     Library library;
@@ -123,11 +151,11 @@ char *debuginfod_complete(const GPtrArray *modules, const FetchOptions *options)
         return g_strdup("DEBUGINFOD_URLS is set, but libdebuginfod could not be loaded. Install "
                         "libdebuginfod1, or elfutils-debuginfod-client.");
     Fetch fetch = {.options = options, .deadline = clock_now() + options->timeout_ns};
-    current = &fetch;
+    current_fetch = &fetch;
     library.set_progress(client, on_progress);
     for (unsigned i = 0; i < modules->len; i++)
-        complete_module(&library, client, &fetch, modules->pdata[i]);
+        fetch_for_module(&library, client, &fetch, modules->pdata[i]);
     library.end(client);
-    current = NULL;
-    return explain(&fetch);
+    current_fetch = NULL;
+    return describe_failure(&fetch);
 }

@@ -1,4 +1,4 @@
-/* From the linker's names to the ones that programmers write. */
+/* Demangling turns a symbol's name in the ELF file into the name that the programmer wrote. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,7 @@
 bool is_mangled(const char *symbol);
 
 /*
- * Returns `symbol` demangled, and without its version, the suffix of a compiler-made copy or
- * glibc's internal decorations. The caller frees it.
+ * Returns `symbol` demangled, and without a symbol version (@GLIBC_2.34), the suffix of a
+ * compiler-made clone (.isra.0) or glibc's decorations (__GI_, _avx2). The caller frees the result.
  */
 char *readable_name(const char *symbol);

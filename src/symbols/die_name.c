@@ -7,9 +7,9 @@
 #include "symbols/demangle.h"
 
 enum {
-    DEEPEST_SCOPE = 32,
-    LONGEST_ORIGIN_CHAIN = 8,
-    LONGEST_SCOPE_NAME = 1024,
+    MAX_SCOPE_DEPTH = 32,
+    MAX_ORIGIN_LINKS = 8,
+    MAX_SCOPE_NAME_LENGTH = 1024,
 };
 
 const char *die_string(Dwarf_Die *die, unsigned attribute)
@@ -39,7 +39,7 @@ bool die_plain_type(Dwarf_Die *die, Dwarf_Die *type)
 /* Only the declaration sits inside the function's namespace and class. */
 static Dwarf_Die find_declaration(Dwarf_Die die)
 {
-    for (int i = 0; i < LONGEST_ORIGIN_CHAIN; i++) {
+    for (int i = 0; i < MAX_ORIGIN_LINKS; i++) {
         Dwarf_Attribute link;
         Dwarf_Die origin;
         if ((!dwarf_attr(&die, DW_AT_abstract_origin, &link) &&
@@ -51,7 +51,10 @@ static Dwarf_Die find_declaration(Dwarf_Die die)
     return die;
 }
 
-/* Entries are laid out depth first, so `inner` is under the last child that starts before it. */
+/*
+ * Moves `scope` to its child on the path to `inner`; false once that child is `inner` itself. DIEs
+ * are stored depth first, so the child is the last one that does not start after `inner`.
+ */
 static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *inner)
 {
     Dwarf_Die child, next;
@@ -65,12 +68,12 @@ static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *inner)
 
 static void append_scope(GString *name, Dwarf_Die *scope)
 {
-    const char *own = die_string(scope, DW_AT_name);
+    const char *scope_name = die_string(scope, DW_AT_name);
     int tag = dwarf_tag(scope);
-    if (tag == DW_TAG_lexical_block || (tag == DW_TAG_namespace && !own))
+    if (tag == DW_TAG_lexical_block || (tag == DW_TAG_namespace && !scope_name))
         return;
-    if (own)
-        g_string_append_printf(name, "%.*s::", LONGEST_SCOPE_NAME, own);
+    if (scope_name)
+        g_string_append_printf(name, "%.*s::", MAX_SCOPE_NAME_LENGTH, scope_name);
     else
         g_string_append(name, "{unnamed}::");
 }
@@ -96,7 +99,7 @@ static char *qualified_name(Dwarf_Die *die, const char *own_name)
     Dwarf_Die declaration = find_declaration(*die), scope;
     GString *name = g_string_new(NULL);
     if (dwarf_diecu(&declaration, &scope, NULL, NULL) && has_scopes(&scope))
-        for (int depth = 0; depth < DEEPEST_SCOPE && step_towards(&scope, &declaration); depth++)
+        for (int depth = 0; depth < MAX_SCOPE_DEPTH && step_towards(&scope, &declaration); depth++)
             append_scope(name, &scope);
     if (g_str_has_suffix(name->str, "{unnamed}::") && g_str_has_prefix(own_name, "operator()")) {
         g_string_truncate(name, name->len - strlen("{unnamed}::"));
@@ -114,26 +117,33 @@ static bool is_from_mono(Dwarf_Die *die)
     return producer && g_str_has_prefix(producer, "Mono");
 }
 
-/* Only a type that is one word can be told from its neighbours, and not after a generic one. */
+/*
+ * Puts commas between the parameter types in `list`, in which a space may separate two types or two
+ * words of one type. A boundary is certain only next to a primitive type, and only before the first
+ * generic type. The other spaces become underscores.
+ */
 static char *separate_parameters(const char *list)
 {
-    static const char *const words[] = {"bool",   "char",   "sbyte",  "byte",  "int16",  "uint16",
-                                        "int",    "uint",   "long",   "ulong", "single", "double",
-                                        "string", "object", "intptr", NULL};
+    static const char *const primitives[] = {
+        "bool", "char",  "sbyte",  "byte",   "int16",  "uint16", "int",    "uint",
+        "long", "ulong", "single", "double", "string", "object", "intptr", NULL};
     g_auto(GStrv) parts = g_strsplit(list, " ", -1);
     GString *text = g_string_new(parts[0]);
-    bool is_plain = true;
+    bool is_before_generic = true;
     for (char **part = parts; part[0] && part[1]; part++) {
-        is_plain &= part[0][0] && part[1][0] && !g_ascii_isdigit(part[0][0]);
-        bool ends_type =
-            is_plain && (g_strv_contains(words, part[0]) || g_strv_contains(words, part[1]));
+        is_before_generic &= part[0][0] && part[1][0] && !g_ascii_isdigit(part[0][0]);
+        bool ends_type = is_before_generic && (g_strv_contains(primitives, part[0]) ||
+                                               g_strv_contains(primitives, part[1]));
         g_string_append_printf(text, "%c%s", ends_type ? ',' : '_', part[1]);
     }
     return g_string_free(text, false);
 }
 
-/* Its linkage name is its name and then its parameters' types, with _ for every mark. */
-static char *precompiled_method_name(const char *name, const char *linkage_name)
+/*
+ * Builds "name(types)" for a method of a Mono AOT image. DW_AT_linkage_name is the method's name
+ * and then its parameter types, with each punctuation character replaced by an underscore.
+ */
+static char *aot_method_name(const char *name, const char *linkage_name)
 {
     const char *types = linkage_name ? linkage_name : "";
     for (const char *at = name; *at && *types; at++) {
@@ -142,8 +152,8 @@ static char *precompiled_method_name(const char *name, const char *linkage_name)
     }
     g_autofree char *list = g_strstrip(g_strdelimit(g_strdup(types), "_", ' '));
     g_autofree char *parameters = separate_parameters(list);
-    g_autofree char *joined =
-        g_strdup_printf("%.*s(%.*s)", LONGEST_SCOPE_NAME, name, LONGEST_SCOPE_NAME, parameters);
+    g_autofree char *joined = g_strdup_printf("%.*s(%.*s)", MAX_SCOPE_NAME_LENGTH, name,
+                                              MAX_SCOPE_NAME_LENGTH, parameters);
     GString *text = g_string_new(NULL);
     for (const char *at = joined; *at; at++) {
         at += *at == '`' ? 1 + strspn(at + 1, "0123456789") : 0;
@@ -165,6 +175,6 @@ char *die_function_name(Dwarf_Die *die)
     }
     const char *name = die_string(die, DW_AT_name);
     if (name && strchr(name, ':') && is_from_mono(die))
-        return precompiled_method_name(name, linkage_name);
+        return aot_method_name(name, linkage_name);
     return name ? qualified_name(die, name) : NULL;
 }

@@ -1,44 +1,40 @@
 #include "symbols/dwarf_file.h"
 
-#include <string.h>
+#include "process/image_header.h"
 
-#include "target/image_header.h"
-
-#define SHARED_LINK ".gnu_debugaltlink"
+#define ALT_LINK_SECTION ".gnu_debugaltlink"
 
 enum {
     COMPRESSED_WITH_ZSTD = 2,
 };
 
-/* libdw inflates every section at once, and these are large. */
-static const char *const never_needed[] = {".debug_macro",    ".debug_macinfo", ".debug_pubnames",
-                                           ".debug_pubtypes", SHARED_LINK,      NULL};
-static const char *const for_arguments[] = {".debug_loc", ".debug_loclists", NULL};
-static const char *const for_names[] = {".debug_info",
-                                        ".debug_line",
-                                        ".debug_str",
-                                        ".debug_ranges",
-                                        ".debug_rnglists",
-                                        ".debug_types",
-                                        ".zdebug_info",
-                                        ".zdebug_line",
-                                        ".zdebug_loc",
-                                        ".zdebug_ranges",
-                                        NULL};
+/* dwarf_begin_elf decompresses every debug section, so the large ones are hidden unless needed. */
+static const char *const unused_sections[] = {
+    ".debug_macro", ".debug_macinfo", ".debug_pubnames", ".debug_pubtypes", ALT_LINK_SECTION, NULL};
+static const char *const argument_sections[] = {".debug_loc", ".debug_loclists", NULL};
+static const char *const name_sections[] = {".debug_info",
+                                            ".debug_line",
+                                            ".debug_str",
+                                            ".debug_ranges",
+                                            ".debug_rnglists",
+                                            ".debug_types",
+                                            ".zdebug_info",
+                                            ".zdebug_line",
+                                            ".zdebug_loc",
+                                            ".zdebug_ranges",
+                                            NULL};
 
-/* The section is a path, a NUL and a build ID. */
+/* .gnu_debugaltlink holds a path, a NUL and a build ID. */
 char *dwarf_file_shared_id(const ElfFile *file)
 {
-    Code link = elf_file_section_bytes(file, SHARED_LINK);
-    if (link.size == 0)
-        return NULL;
-    Code id = code_after(link, strnlen((const char *)link.bytes, link.size) + 1);
-    return build_id_text(id.bytes, (ssize_t)id.size);
+    Bytes link = elf_file_section_bytes(file, ALT_LINK_SECTION);
+    Bytes id = bytes_after(link, bytes_text_at(link, 0).size + 1);
+    return build_id_text(id.data, (ssize_t)id.size);
 }
 
 static const char *shared_name(const ElfFile *file)
 {
-    return (const char *)elf_file_section_bytes(file, SHARED_LINK).bytes;
+    return bytes_string(elf_file_section_bytes(file, ALT_LINK_SECTION), 0);
 }
 
 ElfFile *dwarf_file_find_shared(const ElfFile *file, const DebugSearch *search)
@@ -68,8 +64,8 @@ static void open_shared(DwarfFile *dwarf, const ElfFile *file, const DebugSearch
                             shared_name(file));
 }
 
-/* libdw has inflated whatever it can by now. */
-static bool is_left_in_zstd(const ElfFile *file)
+/* dwarf_begin_elf decompresses what it can, so a section that is left in zstd is unreadable. */
+static bool has_unread_zstd(const ElfFile *file)
 {
     GElf_Chdr header;
     Elf_Scn *section = elf_file_section(file, ".debug_info", NULL);
@@ -78,7 +74,7 @@ static bool is_left_in_zstd(const ElfFile *file)
 
 static char *explain_failure(const ElfFile *file)
 {
-    if (is_left_in_zstd(file))
+    if (has_unread_zstd(file))
         return g_strdup(
             "has debug information compressed with zstd, which this elfutils cannot read. Run "
             "`objcopy --decompress-debug-sections` on a copy, and give its directory with "
@@ -99,9 +95,9 @@ DwarfFile dwarf_file_open(const ElfFile *file, DebugSearch *search, ElfFile *sha
     if (!elf_file_has_dwarf(file, "info"))
         return dwarf;
     open_shared(&dwarf, file, search);
-    elf_file_hide_sections(file, never_needed);
+    elf_file_hide_sections(file, unused_sections);
     if (!search->options->with_arguments)
-        elf_file_hide_sections(file, for_arguments);
+        elf_file_hide_sections(file, argument_sections);
     dwarf.dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (!has_units(dwarf.dwarf)) {
         g_clear_pointer(&dwarf.dwarf, dwarf_end);
@@ -119,9 +115,9 @@ DwarfFile dwarf_file_open_frames(const ElfFile *file)
                            elf_file_has_dwarf(file, "frame") ? elf_file_reopen(file) : NULL};
     if (!dwarf.own_copy)
         return dwarf;
-    elf_file_hide_sections(dwarf.own_copy, never_needed);
-    elf_file_hide_sections(dwarf.own_copy, for_arguments);
-    elf_file_hide_sections(dwarf.own_copy, for_names);
+    elf_file_hide_sections(dwarf.own_copy, unused_sections);
+    elf_file_hide_sections(dwarf.own_copy, argument_sections);
+    elf_file_hide_sections(dwarf.own_copy, name_sections);
     dwarf.dwarf = dwarf_begin_elf(dwarf.own_copy->elf, DWARF_C_READ, NULL);
     return dwarf;
 }

@@ -1,4 +1,7 @@
-/* Opening the DWARF of a file, without letting libdw go and open others on its own. */
+/*
+ * A DwarfFile is the DWARF of one ELF file, opened with libdw. The dwz supplementary file is found
+ * here and handed to libdw, which would otherwise open an untrusted path by itself.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -6,7 +9,7 @@
 #include "symbols/debug_file.h"
 
 typedef struct {
-    Dwarf *dwarf;  /* NULL if it has none that can be read */
+    Dwarf *dwarf;  /* NULL if the file has no readable DWARF */
     char *problem; /* why some or all of it cannot be used, and the remedy; or NULL */
 
     /* The rest is private. */
@@ -14,15 +17,19 @@ typedef struct {
     Dwarf *shared;
 } DwarfFile;
 
-/* `file` must outlive the result. `shared_file`, which may be NULL, is taken over. */
+/*
+ * Opens the DWARF of `file`, which must outlive the result. Takes ownership of `shared_file`, the
+ * dwz supplementary file; if that is NULL and `file` needs one, searches for it.
+ */
 DwarfFile dwarf_file_open(const ElfFile *file, DebugSearch *search, ElfFile *shared_file);
 
-/* Only its .debug_frame, which is quick however large the rest is. */
+/* Opens only .debug_frame, which is quick however large the other sections are. */
 DwarfFile dwarf_file_open_frames(const ElfFile *file);
 
+/* Frees the members of `dwarf`. */
 void dwarf_file_clear(DwarfFile *dwarf);
 
-/* The build ID of the part that dwz moved out of it, for the caller to free; or NULL. */
+/* Returns the build ID of the file's dwz supplementary file, which the caller frees; or NULL. */
 char *dwarf_file_shared_id(const ElfFile *file);
-/* That part, if it is on this machine. */
+/* Opens the dwz supplementary file of `file`. Returns NULL if it is not on this machine. */
 ElfFile *dwarf_file_find_shared(const ElfFile *file, const DebugSearch *search);

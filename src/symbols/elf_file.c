@@ -7,13 +7,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "profile/profile.h"
-#include "target/image_header.h"
-#include "target/procfs.h"
+#include "process/image_header.h"
+#include "process/procfs.h"
+#include "profile/paths.h"
 
 enum {
-    LARGEST_COPY = 16 * 1024 * 1024,
-    MOST_COPIED = 128 * 1024 * 1024,
+    MAX_COPY_SIZE = 16 * 1024 * 1024,
+    MAX_TOTAL_COPY_SIZE = 128 * 1024 * 1024,
 };
 
 static void read_segments(ElfFile *file)
@@ -25,7 +25,7 @@ static void read_segments(ElfFile *file)
         if (segment.p_type == PT_LOAD)
             g_array_append_val(file->segments, segment);
         else if (segment.p_type == PT_GNU_EH_FRAME)
-            file->function_index = segment.p_vaddr;
+            file->eh_frame_hdr = segment.p_vaddr;
         else if (segment.p_type == PT_DYNAMIC)
             file->dynamic = segment;
     }
@@ -51,7 +51,10 @@ static ElfFile *elf_file_new(Elf *elf, int fd, void *memory)
     return g_steal_pointer(&file);
 }
 
-/* A mapped file that is cut short reads as zeros from then on, like any other damaged one. */
+/*
+ * Reading a mapped file past its end, after it was truncated, raises SIGBUS. Map a page of zeros
+ * there, so that the file reads like any other damaged file.
+ */
 static void on_bus_error(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
 {
     size_t page_size = (size_t)getpagesize();
@@ -74,14 +77,18 @@ char *elf_file_path(const ElfFile *file)
     return path_of(file->fd);
 }
 
-/* A build may write over its programs in mid-run, whereas a package's files are only replaced. */
+/*
+ * A build may overwrite a program in place during sampling, so small files are read into memory. A
+ * package manager replaces files by renaming, so its files are safe to mmap.
+ */
 static bool is_worth_copying(int fd, const struct stat *status)
 {
-    static _Atomic off_t copied;
+    static _Atomic off_t total_copied;
     g_autofree char *path = path_of(fd);
-    if (status->st_size > LARGEST_COPY || copied > MOST_COPIED || !path || path_is_packaged(path))
+    if (status->st_size > MAX_COPY_SIZE || total_copied > MAX_TOTAL_COPY_SIZE || !path ||
+        path_is_packaged(path))
         return false;
-    copied += status->st_size;
+    total_copied += status->st_size;
     return true;
 }
 
@@ -176,13 +183,20 @@ void elf_file_hide_sections(const ElfFile *file, const char *const *names)
     }
 }
 
-Code elf_file_section_bytes(const ElfFile *file, const char *name)
+/* Up to `size` bytes from that file offset on, which are loaded at `address`. */
+static Bytes bytes_at_offset(const ElfFile *file, uint64_t offset, uint64_t size, uint64_t address)
+{
+    Bytes bytes = bytes_slice(bytes_of(file->bytes, file->size), offset, size);
+    bytes.address = address;
+    return bytes;
+}
+
+Bytes elf_file_section_bytes(const ElfFile *file, const char *name)
 {
     GElf_Shdr header;
     if (!elf_file_section(file, name, &header) || header.sh_offset > file->size)
-        return (Code){0};
-    return (Code){file->bytes + header.sh_offset,
-                  MIN(header.sh_size, file->size - header.sh_offset), header.sh_addr};
+        return (Bytes){0};
+    return bytes_at_offset(file, header.sh_offset, header.sh_size, header.sh_addr);
 }
 
 static const GElf_Phdr *segment_at(const ElfFile *file, uint64_t address)
@@ -195,34 +209,31 @@ static const GElf_Phdr *segment_at(const ElfFile *file, uint64_t address)
     return NULL;
 }
 
-Code elf_file_bytes_around(const ElfFile *file, uint64_t address, uint64_t reach)
+Bytes elf_file_bytes_around(const ElfFile *file, uint64_t address, uint64_t distance)
 {
     const GElf_Phdr *segment = segment_at(file, address);
-    return segment ? elf_file_bytes(file, address - MIN(reach, address - segment->p_vaddr),
-                                    address + reach)
-                   : (Code){0};
+    return segment ? elf_file_bytes(file, address - MIN(distance, address - segment->p_vaddr),
+                                    address + distance)
+                   : (Bytes){0};
 }
 
-Code elf_file_constant_bytes(const ElfFile *file, uint64_t address)
+Bytes elf_file_constant_bytes(const ElfFile *file, uint64_t address)
 {
     const GElf_Phdr *segment = segment_at(file, address);
     return segment && !(segment->p_flags & PF_W) ? elf_file_bytes(file, address, UINT64_MAX)
-                                                 : (Code){0};
+                                                 : (Bytes){0};
 }
 
-Code elf_file_bytes(const ElfFile *file, uint64_t start, uint64_t end)
+Bytes elf_file_bytes(const ElfFile *file, uint64_t start, uint64_t end)
 {
     for (unsigned i = 0; start < end && i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
-        if (segment->p_offset > file->size)
-            continue;
-        uint64_t present = MIN(segment->p_filesz, file->size - segment->p_offset);
-        uint64_t skipped = start - segment->p_vaddr;
-        if (skipped < present)
-            return (Code){file->bytes + segment->p_offset + skipped,
-                          MIN(end - start, present - skipped), start};
+        Bytes loaded =
+            bytes_at_offset(file, segment->p_offset, segment->p_filesz, segment->p_vaddr);
+        if (start - segment->p_vaddr < loaded.size)
+            return bytes_slice(loaded, start - segment->p_vaddr, end - start);
     }
-    return (Code){.address = start};
+    return (Bytes){.address = start};
 }
 
 bool elf_file_code_address(const ElfFile *file, uint64_t offset, uint64_t size, uint64_t *address)
@@ -239,28 +250,27 @@ bool elf_file_code_address(const ElfFile *file, uint64_t offset, uint64_t size, 
     return false;
 }
 
-/* .eh_frame_hdr in the one form that linkers write. Pairs of (function, FDE) offsets follow. */
+/* The start of .eh_frame_hdr, as linkers encode it. Pairs of (function, FDE) offsets follow. */
 typedef struct {
     uint8_t version, frame_encoding, count_encoding, table_encoding;
     int32_t eh_frame;
     uint32_t count;
-} FunctionIndex;
+} EhFrameHeader;
 
-static uint64_t indexed_start(Code index, size_t entry)
+static uint64_t indexed_start(Bytes index, size_t entry)
 {
-    int32_t offset;
-    memcpy(&offset, index.bytes + sizeof(FunctionIndex) + entry * 2 * sizeof offset, sizeof offset);
+    int64_t offset =
+        bytes_int(index, sizeof(EhFrameHeader) + entry * 2 * sizeof(int32_t), sizeof(int32_t));
     return index.address + (uint64_t)offset;
 }
 
 bool elf_file_indexed_function(const ElfFile *file, uint64_t address, uint64_t *start,
                                uint64_t *next)
 {
-    Code index = elf_file_bytes(file, file->function_index, UINT64_MAX);
-    FunctionIndex header;
-    if (!file->function_index || index.size < sizeof header)
+    Bytes index = elf_file_bytes(file, file->eh_frame_hdr, UINT64_MAX);
+    EhFrameHeader header;
+    if (!file->eh_frame_hdr || !bytes_read(index, 0, &header, sizeof header))
         return false;
-    memcpy(&header, index.bytes, sizeof header);
     if (header.version != 1 || (header.frame_encoding & 7) != DW_EH_PE_udata4 ||
         header.count_encoding != DW_EH_PE_udata4 ||
         header.table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||

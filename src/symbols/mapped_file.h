@@ -1,14 +1,18 @@
-/* Getting hold of the very file that a process has mapped, whatever has become of its path. */
+/*
+ * These functions open the exact ELF file that a process has mapped, even if the file has since
+ * been deleted or replaced.
+ */
 #pragma once
 
+#include "process/process.h"
 #include "symbols/elf_file.h"
-#include "target/process.h"
 
 /*
- * `mapping` has a header. Returns NULL if the file is not to be had. If that is so, or only part
- * of it is, `problem` gets words to follow its path, which the caller frees.
+ * Opens the file of `mapping`, whose `header` must not be NULL. If the file cannot be opened,
+ * returns a copy of its loaded segments, or failing that NULL. In both cases `problem` gets a
+ * message to follow the path, which the caller frees.
  */
 ElfFile *mapped_file_open(const Process *process, const Mapping *mapping, char **problem);
 
-/* Its path without the kernel's mark for one that is deleted. The caller frees it. */
+/* Returns the mapping's path without the kernel's " (deleted)" suffix. The caller frees it. */
 char *mapped_file_path(const Mapping *mapping);

@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "profile/paths.h"
 #include "symbols/demangle.h"
+#include "symbols/dpkg.h"
 #include "symbols/dwarf_file.h"
 #include "symbols/plt.h"
 
 enum {
-    MOST_LOADING_THREADS = 4,
+    MAX_LOADING_THREADS = 4,
 };
 
 struct Module {
@@ -19,9 +21,11 @@ struct Module {
 
     bool is_go, is_stripped_go;
     char *problem;
+    bool lacked_name, searched_for_package;
+    char *package;
 
     DebugSearch search;
-    bool sought_debug_file, opened_dwarf, opened_frames;
+    bool searched_for_debug_file, opened_dwarf, opened_frames;
     ElfFile *debug_file, *shared_file;
     DwarfFile dwarf, frames;
     SymbolTable *symbols, *variables;
@@ -63,6 +67,7 @@ void module_free(Module *module)
     file_view_unref(module->files);
     g_free(module->search.rejected);
     g_free(module->problem);
+    g_free(module->package);
     g_free(module->path);
     g_free(module);
 }
@@ -107,16 +112,16 @@ bool module_is_stripped_go(const Module *module)
 /* The separate debug file if there is one, or else the module's own file. */
 static const ElfFile *best_file(Module *module)
 {
-    /* The user's own copy may be one that can be read, where the module's cannot. */
-    bool seeks =
-        !module->sought_debug_file && module->file &&
+    /* A copy in a --debug-dir may be readable where the module's own DWARF is not. */
+    bool should_search =
+        !module->searched_for_debug_file && module->file &&
         (!elf_file_has_dwarf(module->file, "info") || module->search.options->debug_directories);
-    if (seeks)
+    if (should_search)
         module->debug_file = debug_file_find(&module->search, module->file);
-    if (seeks && module->debug_file && !elf_file_has_dwarf(module->debug_file, "info") &&
+    if (should_search && module->debug_file && !elf_file_has_dwarf(module->debug_file, "info") &&
         elf_file_has_dwarf(module->file, "info"))
         g_clear_pointer(&module->debug_file, elf_file_free);
-    module->sought_debug_file = true;
+    module->searched_for_debug_file = true;
     return module->debug_file ? module->debug_file : module->file;
 }
 
@@ -124,6 +129,18 @@ void module_set_problem(Module *module, char *problem)
 {
     g_free(module->problem);
     module->problem = problem;
+}
+
+/* Only a module that left a function nameless is worth the search. */
+static char *describe_package(Module *module)
+{
+    if (!module->lacked_name || module->debug_info || module_is_shared_glibc(module) ||
+        g_str_has_prefix(module_name(module), "python3") || !path_is_packaged(module->path))
+        return NULL;
+    if (!module->searched_for_package)
+        module->package = dpkg_package_of(module->files, module->path);
+    module->searched_for_package = true;
+    return module->package ? g_strconcat(&PACKAGE_NOTE[1], module->package, NULL) : NULL;
 }
 
 char *module_problem(Module *module)
@@ -144,7 +161,7 @@ char *module_problem(Module *module)
             "has no lines, since %s belongs to another build. Get the debug file of this "
             "very build, and give its directory with --debug-dir.",
             module->search.rejected);
-    return NULL;
+    return describe_package(module);
 }
 
 char *module_wanted_debug_id(Module *module)
@@ -199,12 +216,12 @@ Dwarf_Frame *module_frame_at(Module *module, uint64_t address)
     return debug_frame && dwarf_cfi_addrframe(debug_frame, address, &frame) == 0 ? frame : NULL;
 }
 
-static const SymbolTable *load_table(Module *module, SymbolTable **table, SymbolSort sort)
+static const SymbolTable *load_table(Module *module, SymbolTable **table, SymbolKind kind)
 {
     if (!*table) {
         best_file(module);
         const ElfFile *files[] = {module->file, module->debug_file, NULL};
-        *table = symbol_table_new(files, sort);
+        *table = symbol_table_new(files, kind);
     }
     return *table;
 }
@@ -233,7 +250,7 @@ DebugInfo *module_debug_info(Module *module)
     return module->debug_info;
 }
 
-static void load(void *module, void *data G_GNUC_UNUSED)
+static void load_module(void *module, void *data G_GNUC_UNUSED)
 {
     if (module_has_changed(module))
         return;
@@ -243,17 +260,20 @@ static void load(void *module, void *data G_GNUC_UNUSED)
 
 void modules_load(const GPtrArray *modules)
 {
-    int threads = (int)MIN(g_get_num_processors(), (unsigned)MOST_LOADING_THREADS);
+    int threads = (int)MIN(g_get_num_processors(), (unsigned)MAX_LOADING_THREADS);
     /* If no thread can be made, each is loaded when it is needed. */
     g_autoptr(GError) error = NULL;
-    GThreadPool *pool = g_thread_pool_new(load, NULL, threads, true, &error);
+    GThreadPool *pool = g_thread_pool_new(load_module, NULL, threads, true, &error);
     for (unsigned i = 0; !error && i < modules->len; i++)
         g_thread_pool_push(pool, modules->pdata[i], NULL);
     if (pool)
         g_thread_pool_free(pool, false, true);
 }
 
-/* The index knows only where functions start: code without unwind tables may lie between them. */
+/*
+ * .eh_frame_hdr lists only where functions start, and code without unwind tables may lie between
+ * two of them. So check first that an FDE covers the address.
+ */
 static bool find_unwindable_function(Module *module, uint64_t address, Range *range)
 {
     g_autofree Dwarf_Frame *frame = NULL;
@@ -270,23 +290,23 @@ uint64_t module_function_start(Module *module, uint64_t address)
 const Symbol *module_symbol_at(Module *module, uint64_t address)
 {
     const Symbol *symbol = symbol_table_find(module_functions(module), address);
-    /* One without a size could be far from the address, unless the unwind tables join them. */
+    /* A symbol with no size counts only if the unwind tables say that the function starts there. */
     return symbol
                ? symbol
                : symbol_table_find_start(module->symbols, module_function_start(module, address));
 }
 
-Code module_function_code(Module *module, uint64_t address)
+Bytes module_function_code(Module *module, uint64_t address)
 {
     Range range;
     if (!module->file)
-        return (Code){0};
+        return (Bytes){0};
     if (!find_unwindable_function(module, address, &range)) {
         const Symbol *symbol = symbol_table_find(module_functions(module), address);
         if (symbol)
             range = symbol->range;
         else if (!elf_file_indexed_function(module->file, address, &range.start, &range.end))
-            return (Code){0};
+            return (Bytes){0};
     }
     return elf_file_bytes(module->file, range.start, range.end);
 }
@@ -298,14 +318,28 @@ static bool is_public_alias(const Symbol *symbol, const char *name)
            strspn(symbol->name, "_") <= strspn(name, "_");
 }
 
+/* With clang's -g1, DWARF has a C++ function's name without its scopes or its parameters. */
+static bool completes_name(const Symbol *symbol, const char *name)
+{
+    g_autofree char *whole = is_mangled(symbol->name) ? readable_name(symbol->name) : NULL;
+    g_autofree char *part = g_strconcat("::", name, "(", NULL);
+    return whole && strstr(whole, part);
+}
+
+static bool is_better_name(const Symbol *symbol, const char *name)
+{
+    return !name || (name[0] == '_' && is_public_alias(symbol, name)) ||
+           (!strchr(name, ':') && completes_name(symbol, name));
+}
+
 static void name_by_symbol(Module *module, uint64_t address, SourceCall *call)
 {
-    if (call->function && call->function[0] != '_')
+    if (call->function && strchr(call->function, '('))
         return;
     const Symbol *symbol = module_symbol_at(module, address);
     if (!call->function && module->file && plt_holds(module->file, address)) {
         call->function = plt_stub_name(module->file, module_functions(module), address);
-    } else if (symbol && (!call->function || is_public_alias(symbol, call->function))) {
+    } else if (symbol && is_better_name(symbol, call->function)) {
         g_free(call->function);
         call->function = readable_name(symbol->name);
     }
@@ -322,6 +356,18 @@ const GArray *module_describe(Module *module, uint64_t address)
     if (calls->len == 0)
         g_array_set_size(calls, 1);
     name_by_symbol(module, address, &g_array_index(calls, SourceCall, calls->len - 1));
+    module->lacked_name |= !g_array_index(calls, SourceCall, calls->len - 1).function;
     g_hash_table_insert(module->descriptions, GSIZE_TO_POINTER(address), calls);
     return calls;
+}
+
+/* glibc describes its structures' members for libthread_db, as {bits, count, offset}. */
+uint32_t module_pthread_tid_offset(Module *module)
+{
+    const Symbol *symbol =
+        symbol_table_find_name(module_variables(module), "_thread_db_pthread_tid");
+    if (!symbol)
+        return 0;
+    Bytes bytes = elf_file_bytes(module_file(module), symbol->range.start, symbol->range.end);
+    return bytes.size == 3 * sizeof(uint32_t) ? bytes_u32(bytes, 2 * sizeof(uint32_t)) : 0;
 }

@@ -1,16 +1,16 @@
 #include "symbols/parameters.h"
 
 #include <dwarf.h>
-#include <string.h>
 
+#include "base/bytes.h"
 #include "symbols/die_name.h"
 
 enum {
-    MOST_PARAMETERS = 32,
-    DEEPEST_NESTING = 64,
+    MAX_PARAMETERS = 32,
+    MAX_NESTING_DEPTH = 64,
 };
 
-static ValueSort base_sort(Dwarf_Die *type)
+static ValueKind base_kind(Dwarf_Die *type)
 {
     switch (die_number(type, DW_AT_encoding)) {
     case DW_ATE_signed_char:
@@ -42,16 +42,16 @@ static ValueType type_of(Dwarf_Die *parameter)
         return type;
     int tag = dwarf_tag(&type.die);
     if (tag == DW_TAG_base_type)
-        type.sort = base_sort(&type.die);
+        type.kind = base_kind(&type.die);
     else if (tag == DW_TAG_enumeration_type)
-        type.sort = VALUE_ENUMERATION;
+        type.kind = VALUE_ENUMERATION;
     else if (tag == DW_TAG_pointer_type)
-        type.sort = die_plain_type(&type.die, &pointee) && base_sort(&pointee) == VALUE_CHARACTER
+        type.kind = die_plain_type(&type.die, &pointee) && base_kind(&pointee) == VALUE_CHARACTER
                         ? VALUE_STRING
                         : VALUE_POINTER;
     else if (tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type)
-        type.sort = VALUE_POINTER;
-    if (type.sort == VALUE_OTHER || dwarf_aggregate_size(&type.die, &size) != 0 || size == 0 ||
+        type.kind = VALUE_POINTER;
+    if (type.kind == VALUE_OTHER || dwarf_aggregate_size(&type.die, &size) != 0 || size == 0 ||
         size > sizeof(uint64_t))
         return (ValueType){0};
     type.size = (unsigned)size;
@@ -71,7 +71,7 @@ static Expression expression_at(Dwarf_Die *die, unsigned name, uint64_t address)
     return expression;
 }
 
-static void locate(Parameter *parameter, Dwarf_Die *die, uint64_t address)
+static void read_location(Parameter *parameter, Dwarf_Die *die, uint64_t address)
 {
     Dwarf_Attribute constant;
     Dwarf_Block block;
@@ -83,7 +83,7 @@ static void locate(Parameter *parameter, Dwarf_Die *die, uint64_t address)
         return;
     if (dwarf_formblock(&constant, &block) == 0) {
         parameter->is_constant = block.length <= sizeof parameter->constant;
-        memcpy(&parameter->constant, block.data, parameter->is_constant ? block.length : 0);
+        parameter->constant = bytes_uint(bytes_of(block.data, block.length), 0, block.length);
     } else {
         parameter->is_constant = dwarf_formudata(&constant, &parameter->constant) == 0;
     }
@@ -98,14 +98,14 @@ static bool find_parameter(Dwarf_Die *scope, const char *name, Dwarf_Die *child)
     return false;
 }
 
-/* An inlined or cloned function may leave some out, so the list is that of its original. */
+/* An inlined or cloned function may omit parameters, so list those of its DW_AT_abstract_origin. */
 static void add_parameters(GArray *parameters, Dwarf_Die *scope, unsigned call, uint64_t address)
 {
-    Dwarf_Die original, declared, own;
+    Dwarf_Die original, declared, concrete;
     if (!die_follow(scope, DW_AT_abstract_origin, &original))
         original = *scope;
-    unsigned limit = parameters->len + MOST_PARAMETERS;
-    for (int end = dwarf_child(&original, &declared); !end && parameters->len < limit;
+    unsigned max_length = parameters->len + MAX_PARAMETERS;
+    for (int end = dwarf_child(&original, &declared); !end && parameters->len < max_length;
          end = dwarf_siblingof(&declared, &declared)) {
         if (dwarf_tag(&declared) != DW_TAG_formal_parameter)
             continue;
@@ -113,8 +113,8 @@ static void add_parameters(GArray *parameters, Dwarf_Die *scope, unsigned call, 
             .name = die_string(&declared, DW_AT_name), .call = call, .type = type_of(&declared)};
         if (!parameter.name)
             continue;
-        if (find_parameter(scope, parameter.name, &own))
-            locate(&parameter, &own, address);
+        if (find_parameter(scope, parameter.name, &concrete))
+            read_location(&parameter, &concrete, address);
         g_array_append_val(parameters, parameter);
     }
 }
@@ -155,7 +155,7 @@ void signature_free(Signature *signature)
 static bool find_call_site(Dwarf_Die *scope, uint64_t return_address, Dwarf_Die *site, int depth)
 {
     Dwarf_Die child;
-    for (int end = depth > DEEPEST_NESTING || dwarf_child(scope, &child); !end;
+    for (int end = depth > MAX_NESTING_DEPTH || dwarf_child(scope, &child); !end;
          end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
         Dwarf_Attribute attribute;
@@ -176,11 +176,11 @@ static bool find_call_site(Dwarf_Die *scope, uint64_t return_address, Dwarf_Die 
     return false;
 }
 
-/* One that does may have been entered again since its caller's call, with other arguments. */
+/* A function that makes tail calls may have been re-entered since, with other arguments. */
 static bool makes_tail_calls(Dwarf_Die *scope, int depth)
 {
     Dwarf_Die child;
-    for (int end = depth > DEEPEST_NESTING || dwarf_child(scope, &child); !end;
+    for (int end = depth > MAX_NESTING_DEPTH || dwarf_child(scope, &child); !end;
          end = dwarf_siblingof(&child, &child))
         if (dwarf_hasattr(&child, DW_AT_call_tail_call) ||
             dwarf_hasattr(&child, DW_AT_GNU_tail_call) || makes_tail_calls(&child, depth + 1))
@@ -188,7 +188,7 @@ static bool makes_tail_calls(Dwarf_Die *scope, int depth)
     return false;
 }
 
-static bool calls(Dwarf_Die *site, Dwarf_Die *function)
+static bool site_calls(Dwarf_Die *site, Dwarf_Die *function)
 {
     Dwarf_Die origin;
     if (!die_follow(site, DW_AT_call_origin, &origin) &&
@@ -204,7 +204,7 @@ Expression signature_passed_value(Signature *caller, uint64_t return_address, Si
 {
     Dwarf_Die site, passed;
     if (!caller->function.addr || !find_call_site(&caller->function, return_address, &site, 0) ||
-        !calls(&site, &callee->function) || makes_tail_calls(&callee->function, 0))
+        !site_calls(&site, &callee->function) || makes_tail_calls(&callee->function, 0))
         return (Expression){0};
     for (int end = dwarf_child(&site, &passed); !end; end = dwarf_siblingof(&passed, &passed)) {
         Expression where = expression_at(&passed, DW_AT_location, return_address);

@@ -1,4 +1,7 @@
-/* A function's parameters at one address: their types, and where their values are. */
+/*
+ * A Signature lists the parameters of a function and of its inlined calls at one address, with the
+ * type and the DWARF location of each.
+ */
 #pragma once
 
 #include "symbols/debug_info.h"
@@ -13,10 +16,10 @@ typedef enum {
     VALUE_ENUMERATION,
     VALUE_POINTER,
     VALUE_STRING,
-} ValueSort;
+} ValueKind;
 
 typedef struct {
-    ValueSort sort;
+    ValueKind kind;
     unsigned size;
     Dwarf_Die die;
 } ValueType;
@@ -29,29 +32,30 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    unsigned call; /* which of the calls at the address has it; 0 is the innermost */
+    unsigned call; /* the index of its call at the address; 0 is the innermost */
     ValueType type;
     Expression location;
     bool is_constant;
-    bool needs_prologue; /* its one location for the whole function holds only after that */
+    bool needs_prologue; /* it has no location list, so `location` holds only after the prologue */
     uint64_t constant;
 } Parameter;
 
 typedef struct {
-    GArray *parameters; /* Parameter; what they point to is the DWARF's */
+    GArray *parameters; /* Parameter; their pointers are into the module's DWARF */
     Dwarf_Die function;
     Expression frame_base;
     uint64_t body; /* where the prologue ends; 0 if unknown */
     bool is_in_prologue;
 } Signature;
 
-/* It has no parameters if nothing is known of the address. */
+/* Never NULL. The result has no parameters if `info` is NULL or does not cover `address`. */
 Signature *signature_new(DebugInfo *info, uint64_t address);
 void signature_free(Signature *signature);
 
 /*
- * For a caller's signature: how to work out what the call that returns to `return_address` put
- * into a register. Empty unless that call was to `callee` itself, with no tail call between.
+ * Returns the DW_AT_call_value expression for what `caller` put into a register, at the
+ * call that returns to `return_address`. Empty unless that call was to `callee` and
+ * `callee` makes no tail calls.
  */
 Expression signature_passed_value(Signature *caller, uint64_t return_address, Signature *callee,
                                   unsigned register_number);

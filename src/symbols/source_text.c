@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_SOURCE = 32 * 1024 * 1024,
-    LONGEST_LINE = 300,
+    MAX_SOURCE_SIZE = 32 * 1024 * 1024,
+    MAX_LINE_LENGTH = 300,
 };
 
 struct SourceCache {
@@ -15,8 +15,8 @@ struct SourceCache {
 };
 
 typedef struct {
-    GPtrArray *lines; /* NULL if it is not at hand */
-    time_t edited;
+    GPtrArray *lines; /* NULL if the file could not be read */
+    time_t mtime;
 } Source;
 
 static void source_free(void *data)
@@ -47,7 +47,7 @@ static GPtrArray *split_lines(char *text)
         text += 3;
     for (char *line; (line = strsep(&text, "\n"));) {
         g_strdelimit(g_strstrip(line), "\t", ' ');
-        g_ptr_array_add(lines, line[0] ? g_strndup(line, strnlen(line, LONGEST_LINE)) : NULL);
+        g_ptr_array_add(lines, line[0] ? g_strndup(line, strnlen(line, MAX_LINE_LENGTH)) : NULL);
     }
     return lines;
 }
@@ -74,13 +74,13 @@ static char *apply_source_map(const GArray *map, const char *path)
 static Source read_source(const FileView *files, const char *path)
 {
     int fd = -1;
-    for (Root root = TARGET_ROOT; fd < 0 && root <= OWN_ROOT; root++)
+    for (Root root = TARGET_ROOT; fd < 0 && root <= STACKSHOT_ROOT; root++)
         fd = file_view_open_as_user(files, root, path);
     if (fd < 0)
         return (Source){0};
     struct stat info = {0};
     size_t size =
-        fstat(fd, &info) == 0 && info.st_size <= LARGEST_SOURCE ? (size_t)info.st_size : 0;
+        fstat(fd, &info) == 0 && info.st_size <= MAX_SOURCE_SIZE ? (size_t)info.st_size : 0;
     g_autofree char *text = g_malloc0(size + 1);
     bool whole = read(fd, text, size) == (ssize_t)size;
     close(fd);
@@ -88,21 +88,21 @@ static Source read_source(const FileView *files, const char *path)
 }
 
 char *source_cache_line(SourceCache *cache, const FileView *files, const char *path, unsigned line,
-                        time_t *edited)
+                        time_t *mtime)
 {
-    *edited = 0;
+    *mtime = 0;
     g_autofree char *mapped = path ? apply_source_map(cache->options->source_map, path) : NULL;
     if (!mapped || !g_path_is_absolute(mapped))
         return NULL;
     /* The same path can be another file in another container. */
-    g_autofree char *key = g_strdup_printf("%p%s", (const void *)files, path);
+    g_autofree char *view = file_view_key(files), *key = g_strconcat(view, ":", path, NULL);
     Source *source = g_hash_table_lookup(cache->files, key);
     if (!source) {
         source = g_new(Source, 1);
         *source = read_source(files, mapped);
         g_hash_table_insert(cache->files, g_steal_pointer(&key), source);
     }
-    *edited = source->edited;
+    *mtime = source->mtime;
     const GPtrArray *lines = source->lines;
     return lines && line >= 1 && line <= lines->len ? g_strdup(lines->pdata[line - 1]) : NULL;
 }

@@ -1,8 +1,8 @@
-/* The text of source lines. */
+/* A SourceCache reads each source file once, and returns the text of its lines. */
 #pragma once
 
+#include "process/files.h"
 #include "symbols/symbol_options.h"
-#include "target/files.h"
 
 typedef struct SourceCache SourceCache;
 
@@ -12,8 +12,9 @@ void source_cache_free(SourceCache *cache);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SourceCache, source_cache_free)
 
 /*
- * Returns a line without its indentation, for the caller to free. NULL if it is blank, or if the
- * file is not one that the target's user could read. `edited` gets the file's time.
+ * Returns the text of a line without its indentation, which the caller frees. Returns NULL if the
+ * line is blank or missing, or if the target's user could not read the file. `mtime` gets the
+ * file's modification time, or 0.
  */
 char *source_cache_line(SourceCache *cache, const FileView *files, const char *path, unsigned line,
-                        time_t *edited);
+                        time_t *mtime);

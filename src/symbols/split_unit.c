@@ -10,7 +10,7 @@ static const char *own_string(Dwarf_Die *die, unsigned name)
     return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
-static bool is_special(const char *directory, const char *name)
+static bool is_special_file(const char *directory, const char *name)
 {
     g_autofree char *path =
         g_build_filename(g_path_is_absolute(name) ? "/" : directory, name, NULL);
@@ -18,18 +18,21 @@ static bool is_special(const char *directory, const char *name)
     return stat(path, &info) == 0 && !S_ISREG(info.st_mode);
 }
 
-/* libdw opens the file itself and cannot be handed one, so its two places are checked first. */
+/*
+ * libdw opens the .dwo file itself and cannot be given a descriptor. Opening a FIFO or a device is
+ * unsafe, so both paths that libdw will try are checked first.
+ */
 bool split_unit_find(Dwarf_Die *skeleton, const char *directory, Dwarf_Die *split,
                      const char **missing)
 {
     const char *name = own_string(skeleton, DW_AT_dwo_name);
     name = name ? name : own_string(skeleton, DW_AT_GNU_dwo_name);
-    const char *built_in = own_string(skeleton, DW_AT_comp_dir);
-    built_in = built_in ? built_in : "";
-    g_autofree char *second =
-        g_build_filename(g_path_is_absolute(built_in) ? "/" : directory, built_in, NULL);
+    const char *comp_dir = own_string(skeleton, DW_AT_comp_dir);
+    comp_dir = comp_dir ? comp_dir : "";
+    g_autofree char *build_directory =
+        g_build_filename(g_path_is_absolute(comp_dir) ? "/" : directory, comp_dir, NULL);
     *missing = name ? name : "?";
-    return name && !is_special(directory, name) && !is_special(second, name) &&
+    return name && !is_special_file(directory, name) && !is_special_file(build_directory, name) &&
            dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 &&
            split->addr;
 }

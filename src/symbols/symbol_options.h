@@ -1,4 +1,4 @@
-/* Where else to seek debug information and sources, and how much of it is wanted. */
+/* SymbolOptions say where else to look for debug files and sources, and what else to read. */
 #pragma once
 
 #include <glib.h>
@@ -12,4 +12,7 @@ typedef struct {
     GPtrArray *debug_directories; /* char; may be NULL */
     GArray *source_map;           /* SourceMapping; may be NULL */
     bool with_arguments;
+    bool without_commands; /* read no command lines */
+    bool only_titles;      /* of command lines, keep only those like "nginx: worker process" */
+    bool without_kernel;   /* reading the kernel's symbols takes about as long as all the rest */
 } SymbolOptions;

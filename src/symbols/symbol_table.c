@@ -2,15 +2,15 @@
 
 #include <string.h>
 
-#include "symbols/more_symbols.h"
+#include "symbols/stripped_symbols.h"
 
 enum {
-    MOST_ALIASES = 64,
+    MAX_ALIASES = 64,
 };
 
 struct SymbolTable {
     GArray *symbols;
-    GStringChunk *names; /* those that no file has as they are */
+    GStringChunk *names; /* copies of the names that are passed to add_copy */
 };
 
 static bool is_code(Elf *elf, const GElf_Sym *symbol)
@@ -30,9 +30,9 @@ static bool is_variable(const GElf_Sym *symbol)
     return symbol->st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
 }
 
-static bool is_of_sort(SymbolSort sort, Elf *elf, const GElf_Sym *entry)
+static bool is_of_kind(SymbolKind kind, Elf *elf, const GElf_Sym *entry)
 {
-    return sort == FUNCTION_SYMBOLS ? is_code(elf, entry) : is_variable(entry);
+    return kind == FUNCTION_SYMBOLS ? is_code(elf, entry) : is_variable(entry);
 }
 
 static void add_symbol(GArray *symbols, const GElf_Sym *entry, const char *name)
@@ -43,11 +43,11 @@ static void add_symbol(GArray *symbols, const GElf_Sym *entry, const char *name)
         .is_local = GELF_ST_BIND(entry->st_info) == STB_LOCAL,
         .is_indirect = GELF_ST_TYPE(entry->st_info) == STT_GNU_IFUNC,
     };
-    if (name && name[0] && name[0] != '$') /* Arm marks code with those */
+    if (name && name[0] && name[0] != '$') /* $x and $d are Arm's mapping symbols */
         g_array_append_val(symbols, symbol);
 }
 
-static bool add_section(GArray *symbols, SymbolSort sort, const ElfFile *file,
+static bool add_section(GArray *symbols, SymbolKind kind, const ElfFile *file,
                         const char *section_name)
 {
     GElf_Shdr header;
@@ -55,42 +55,42 @@ static bool add_section(GArray *symbols, SymbolSort sort, const ElfFile *file,
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     GElf_Sym entry;
     for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
-        if (is_of_sort(sort, file->elf, &entry))
+        if (is_of_kind(kind, file->elf, &entry))
             add_symbol(symbols, &entry, elf_strptr(file->elf, header.sh_link, entry.st_name));
     return data != NULL;
 }
 
 typedef struct {
     SymbolTable *table;
-    SymbolSort sort;
-} Loading;
+    SymbolKind kind;
+} LoadContext;
 
 static void add_copy(const GElf_Sym *entry, const char *name, void *data)
 {
-    const Loading *loading = data;
-    SymbolTable *table = loading->table;
-    if (is_of_sort(loading->sort, NULL, entry))
+    const LoadContext *context = data;
+    SymbolTable *table = context->table;
+    if (is_of_kind(context->kind, NULL, entry))
         add_symbol(table->symbols, entry, g_string_chunk_insert(table->names, name));
 }
 
-static void add_file(SymbolTable *table, SymbolSort sort, const ElfFile *file)
+static void add_file(SymbolTable *table, SymbolKind kind, const ElfFile *file)
 {
-    Loading loading = {table, sort};
-    if (add_section(table->symbols, sort, file, ".symtab"))
+    LoadContext context = {table, kind};
+    if (add_section(table->symbols, kind, file, ".symtab"))
         return;
-    if (!add_section(table->symbols, sort, file, ".dynsym"))
-        list_loaded_symbols(file, add_copy, &loading);
-    if (sort == FUNCTION_SYMBOLS)
-        list_mini_debug_symbols(file, add_copy, &loading);
+    if (!add_section(table->symbols, kind, file, ".dynsym"))
+        list_loaded_symbols(file, add_copy, &context);
+    if (kind == FUNCTION_SYMBOLS)
+        list_mini_debug_symbols(file, add_copy, &context);
 }
 
-SymbolTable *symbol_table_new(const ElfFile *const *files, SymbolSort sort)
+SymbolTable *symbol_table_new(const ElfFile *const *files, SymbolKind kind)
 {
     SymbolTable *table = g_new(SymbolTable, 1);
     table->symbols = g_array_new(false, false, sizeof(Symbol));
     table->names = g_string_chunk_new(4096);
     for (; *files; files++)
-        add_file(table, sort, *files);
+        add_file(table, kind, *files);
     range_index_sort(table->symbols);
     return table;
 }
@@ -102,8 +102,8 @@ void symbol_table_free(SymbolTable *table)
     g_free(table);
 }
 
-/* `read` before `__read` and `__GI___libc_read`; `free` before `cfree`. */
-static bool is_plainer(const Symbol *a, const Symbol *b)
+/* Prefers `read` to `__read` and `__GI___libc_read`, and `free` to `cfree`. */
+static bool is_better_alias(const Symbol *a, const Symbol *b)
 {
     size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
     if (a_underscores != b_underscores)
@@ -117,13 +117,13 @@ const Symbol *symbol_table_find_start(const SymbolTable *table, uint64_t address
 {
     const Symbol *best = NULL;
     unsigned after = range_index_after(table->symbols, address);
-    for (unsigned back = 1; back <= MIN(after, (unsigned)MOST_ALIASES); back++) {
+    for (unsigned back = 1; back <= MIN(after, (unsigned)MAX_ALIASES); back++) {
         const Symbol *alias = &g_array_index(table->symbols, Symbol, after - back);
         if (alias->range.start != address)
             break;
         bool has_size = alias->range.end > address;
         bool best_has_size = best && best->range.end > address;
-        if (!best || (has_size == best_has_size ? is_plainer(alias, best) : has_size))
+        if (!best || (has_size == best_has_size ? is_better_alias(alias, best) : has_size))
             best = alias;
     }
     return best;
@@ -132,8 +132,8 @@ const Symbol *symbol_table_find_start(const SymbolTable *table, uint64_t address
 const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address)
 {
     const Symbol *found = range_index_find(table->symbols, address);
-    const Symbol *plainest = found ? symbol_table_find_start(table, found->range.start) : NULL;
-    return plainest && address < plainest->range.end ? plainest : found;
+    const Symbol *best = found ? symbol_table_find_start(table, found->range.start) : NULL;
+    return best && address < best->range.end ? best : found;
 }
 
 const Symbol *symbol_table_find_name(const SymbolTable *table, const char *name)

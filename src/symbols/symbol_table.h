@@ -1,14 +1,14 @@
-/* ELF symbols, sorted by address. libdw's own look-up is linear. */
+/* A SymbolTable holds a module's ELF symbols, sorted by address, as libdw's lookup is linear. */
 #pragma once
 
-#include "profile/range_index.h"
+#include "base/range_index.h"
 #include "symbols/elf_file.h"
 
 typedef struct {
     Range range; /* empty if the symbol has no size */
     const char *name;
     bool is_local;
-    bool is_indirect; /* an ifunc: its code only picks the function that does the work */
+    bool is_indirect; /* STT_GNU_IFUNC: its code is the resolver, not the implementation */
 } Symbol;
 
 typedef struct SymbolTable SymbolTable;
@@ -16,17 +16,20 @@ typedef struct SymbolTable SymbolTable;
 typedef enum {
     FUNCTION_SYMBOLS,
     VARIABLE_SYMBOLS,
-} SymbolSort;
+} SymbolKind;
 
 /* Indexes `files`, a NULL-terminated list that must outlive the table. */
-SymbolTable *symbol_table_new(const ElfFile *const *files, SymbolSort sort);
+SymbolTable *symbol_table_new(const ElfFile *const *files, SymbolKind kind);
 void symbol_table_free(SymbolTable *table);
 
-/* Of the symbols that hold `address`, returns the name that a programmer would use, or NULL. */
+/*
+ * Returns the symbol that contains `address`, or NULL. Of several aliases, it returns the one
+ * that a programmer would use.
+ */
 const Symbol *symbol_table_find(const SymbolTable *table, uint64_t address);
 /* The same for those that start exactly at `address`, with or without a size. */
 const Symbol *symbol_table_find_start(const SymbolTable *table, uint64_t address);
-/* A linear search; NULL if there is none. */
+/* Finds a symbol by its name without a version, in linear time. Returns NULL if there is none. */
 const Symbol *symbol_table_find_name(const SymbolTable *table, const char *name);
-/* All of them (Symbol), by address. */
+/* All the symbols (Symbol), sorted by address. */
 const GArray *symbol_table_list(const SymbolTable *table);

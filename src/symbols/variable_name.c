@@ -8,23 +8,26 @@
 #include "symbols/die_name.h"
 
 enum {
-    DEEPEST_MEMBER = 32,
-    MOST_DIMENSIONS = 8,
-    LONGEST_MEMBER_NAME = 256,
+    MAX_MEMBER_DEPTH = 32,
+    MAX_DIMENSIONS = 8,
+    MAX_MEMBER_NAME_LENGTH = 256,
 };
 
 typedef struct {
     Dwarf_Die type;
     Dwarf_Word size;
-    uint64_t offset; /* of the lock in it */
+    uint64_t offset; /* of the lock within this part */
 } Part;
 
-static bool take_type_of(Dwarf_Die *die, Part *part)
+static bool read_type_of(Dwarf_Die *die, Part *part)
 {
     return die_plain_type(die, &part->type) && dwarf_aggregate_size(&part->type, &part->size) == 0;
 }
 
-/* The standard libraries' own members, such as _M_mutex, are passed through without a word. */
+/*
+ * Descends into the member that contains the lock. The standard libraries' private members, such as
+ * _M_mutex, are left out of the name.
+ */
 static bool enter_member(Part *part, GString *name)
 {
     Dwarf_Die member;
@@ -33,12 +36,13 @@ static bool enter_member(Part *part, GString *name)
         int tag = dwarf_tag(&member);
         Part inner = {.offset = part->offset - die_number(&member, DW_AT_data_member_location)};
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
-            dwarf_hasattr(&member, DW_AT_declaration) || !take_type_of(&member, &inner) ||
+            dwarf_hasattr(&member, DW_AT_declaration) || !read_type_of(&member, &inner) ||
             inner.offset >= inner.size || inner.size < sizeof(uint32_t))
             continue;
-        const char *own = die_string(&member, DW_AT_name);
-        if (own && !g_str_has_prefix(own, "_M_") && !g_str_has_prefix(own, "__"))
-            g_string_append_printf(name, ".%.*s", LONGEST_MEMBER_NAME, own);
+        const char *member_name = die_string(&member, DW_AT_name);
+        if (member_name && !g_str_has_prefix(member_name, "_M_") &&
+            !g_str_has_prefix(member_name, "__"))
+            g_string_append_printf(name, ".%.*s", MAX_MEMBER_NAME_LENGTH, member_name);
         *part = inner;
         return true;
     }
@@ -49,9 +53,9 @@ static bool enter_element(Part *part, GString *name)
 {
     Dwarf_Die array = part->type, dimension;
     uint64_t stride = part->size;
-    if (!take_type_of(&array, part) || dwarf_child(&array, &dimension) != 0)
+    if (!read_type_of(&array, part) || dwarf_child(&array, &dimension) != 0)
         return false;
-    for (int i = 0; i < MOST_DIMENSIONS; i++) {
+    for (int i = 0; i < MAX_DIMENSIONS; i++) {
         uint64_t count = die_number(&dimension, DW_AT_count);
         stride /= MAX(count ? count : die_number(&dimension, DW_AT_upper_bound) + 1, 1U);
         if (stride == 0)
@@ -71,17 +75,25 @@ static bool is_rust_lock(Dwarf_Die *type)
                     g_str_equal(name, "Condvar"));
 }
 
-/* It ends at a union, as all of glibc's locks are. */
+static bool is_musl_semaphore(Dwarf_Die *type)
+{
+    Dwarf_Die member;
+    return dwarf_child(type, &member) == 0 &&
+           g_strcmp0(die_string(&member, DW_AT_name), "__val") == 0;
+}
+
+/* Appends members and indexes. It stops at a union, which libc's other lock types are or hold. */
 static void append_path(GString *name, Part part)
 {
-    bool goes_on = part.offset < part.size;
-    for (int depth = 0; goes_on && depth < DEEPEST_MEMBER && !is_rust_lock(&part.type); depth++) {
+    bool can_descend = part.offset < part.size;
+    for (int depth = 0; can_descend && depth < MAX_MEMBER_DEPTH && !is_rust_lock(&part.type);
+         depth++) {
         int tag = dwarf_tag(&part.type);
         if (tag == DW_TAG_array_type)
-            goes_on = enter_element(&part, name);
+            can_descend = enter_element(&part, name);
         else
-            goes_on = (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) &&
-                      enter_member(&part, name);
+            can_descend = (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) &&
+                          !is_musl_semaphore(&part.type) && enter_member(&part, name);
     }
 }
 
@@ -91,17 +103,18 @@ char *variable_name(Module *module, uint64_t address, uint64_t whole_size)
         module_has_changed(module) ? NULL : symbol_table_find(module_variables(module), address);
     if (!symbol)
         return NULL;
-    g_autofree char *own = readable_name(symbol->name);
-    char *number = strrchr(own, '.'); /* gcc's mark on a function's static variable */
+    g_autofree char *symbol_name = readable_name(symbol->name);
+    char *number =
+        strrchr(symbol_name, '.'); /* gcc names a function's static variable as in "lock.0" */
     if (number && g_ascii_isdigit(number[1]))
         *number = '\0';
-    GString *name = g_string_new(own);
+    GString *name = g_string_new(symbol_name);
 
     Part part = {.offset = address - symbol->range.start};
     Dwarf_Die variable;
     DebugInfo *info = module_debug_info(module);
     if (info && debug_info_find_variable(info, symbol->range.start, &variable) &&
-        take_type_of(&variable, &part))
+        read_type_of(&variable, &part))
         append_path(name, part);
     else if (part.offset && symbol->range.end - symbol->range.start != whole_size)
         g_string_append_printf(name, "+0x%" PRIx64, part.offset);

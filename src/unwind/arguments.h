@@ -1,4 +1,7 @@
-/* The values of the arguments on a stack that has just been unwound. */
+/*
+ * An ArgumentReader reads the values of function arguments from a stack that has just been unwound.
+ * It caches the Signature of each address.
+ */
 #pragma once
 
 #include "profile/profile.h"
@@ -10,8 +13,9 @@ ArgumentReader *argument_reader_new(void);
 void argument_reader_free(ArgumentReader *reader);
 
 /*
- * Returns a new array (Argument) whose strings are the profile's. `input` must have its states.
- * It loads DWARF, which can be slow; so memory that may have changed is read only until `deadline`.
+ * Returns a new array (Argument) whose strings are the profile's. `input->states` must have been
+ * filled by unwind_stack. Loading DWARF can be slow and the process runs on meanwhile, so strings
+ * are read from its live memory only until `deadline`.
  */
 GArray *arguments_read(ArgumentReader *reader, Profile *profile, Task *task,
                        const UnwindInput *input, const GArray *frames, int64_t deadline);

@@ -3,13 +3,13 @@
 #include <dwarf.h>
 
 enum {
-    DEEPEST_OPERAND = 32,
+    MAX_OPERAND_DEPTH = 32,
+    MAX_STEPS = 1024, /* branches can make a loop */
+    BRANCH_SIZE = 3,
 };
-
-/* Branches are not followed, so every expression ends. */
 typedef struct {
     const Machine *machine;
-    uint64_t operands[DEEPEST_OPERAND];
+    uint64_t operands[MAX_OPERAND_DEPTH];
     unsigned count;
     StackEnd failure;
 } Evaluation;
@@ -27,12 +27,24 @@ static uint64_t fail(Evaluation *evaluation, StackEnd why)
     return 0;
 }
 
+/* Operands have the size of the target's addresses. */
+static int64_t as_signed(const Evaluation *evaluation, uint64_t value)
+{
+    return evaluation->machine->arch->word_size == sizeof(int32_t) ? (int32_t)value
+                                                                   : (int64_t)value;
+}
+
+static uint64_t as_unsigned(const Evaluation *evaluation, uint64_t value)
+{
+    return evaluation->machine->arch->word_size == sizeof(uint32_t) ? (uint32_t)value : value;
+}
+
 static void push(Evaluation *evaluation, uint64_t value)
 {
-    if (evaluation->count == DEEPEST_OPERAND)
+    if (evaluation->count == MAX_OPERAND_DEPTH)
         fail(evaluation, STACK_NO_UNWIND_INFO);
     else
-        evaluation->operands[evaluation->count++] = value;
+        evaluation->operands[evaluation->count++] = as_unsigned(evaluation, value);
 }
 
 static uint64_t peek(Evaluation *evaluation, unsigned depth)
@@ -55,15 +67,39 @@ static uint64_t register_value(Evaluation *evaluation, uint64_t number)
                                             : fail(evaluation, STACK_NEEDS_REGISTER);
 }
 
-static uint64_t dereference(Evaluation *evaluation, uint64_t address)
+static uint64_t dereference(Evaluation *evaluation, uint64_t address, uint64_t size)
 {
-    uint64_t value;
-    return machine_read_word(evaluation->machine, address, &value)
+    uint64_t value = 0;
+    if (size > evaluation->machine->arch->word_size)
+        return fail(evaluation, STACK_NO_UNWIND_INFO);
+    return stack_copy_read(evaluation->machine->stack, address, &value, size)
                ? value
                : fail(evaluation, STACK_OUTSIDE_COPY);
 }
 
-static uint64_t combine(Evaluation *evaluation, uint8_t operation)
+static uint64_t apply_signed(Evaluation *evaluation, uint8_t operation, int64_t left, int64_t right)
+{
+    switch (operation) {
+    case DW_OP_shra:
+        return (uint64_t)(left >> MIN((uint64_t)right, 63U));
+    case DW_OP_div:
+        if (right == 0)
+            return fail(evaluation, STACK_NO_UNWIND_INFO);
+        return right == -1 ? -(uint64_t)left : (uint64_t)(left / right);
+    case DW_OP_ge:
+        return left >= right;
+    case DW_OP_gt:
+        return left > right;
+    case DW_OP_le:
+        return left <= right;
+    case DW_OP_lt:
+        return left < right;
+    default:
+        return fail(evaluation, STACK_NO_UNWIND_INFO);
+    }
+}
+
+static uint64_t apply_binary(Evaluation *evaluation, uint8_t operation)
 {
     uint64_t right = pop(evaluation), left = pop(evaluation);
     switch (operation) {
@@ -87,21 +123,16 @@ static uint64_t combine(Evaluation *evaluation, uint8_t operation)
         return left == right;
     case DW_OP_ne:
         return left != right;
-    case DW_OP_ge:
-        return (int64_t)left >= (int64_t)right;
-    case DW_OP_gt:
-        return (int64_t)left > (int64_t)right;
-    case DW_OP_le:
-        return (int64_t)left <= (int64_t)right;
-    case DW_OP_lt:
-        return (int64_t)left < (int64_t)right;
+    case DW_OP_mod:
+        return right ? left % right : fail(evaluation, STACK_NO_UNWIND_INFO);
     default:
-        return fail(evaluation, STACK_NO_UNWIND_INFO);
+        return apply_signed(evaluation, operation, as_signed(evaluation, left),
+                            as_signed(evaluation, right));
     }
 }
 
 /* Returns what the operation pushes. */
-static uint64_t operate(Evaluation *evaluation, const Dwarf_Op *op)
+static uint64_t apply(Evaluation *evaluation, const Dwarf_Op *op)
 {
     switch (op->atom) {
     case DW_OP_lit0 ... DW_OP_lit31:
@@ -130,7 +161,15 @@ static uint64_t operate(Evaluation *evaluation, const Dwarf_Op *op)
     case DW_OP_not:
         return ~pop(evaluation);
     case DW_OP_deref:
-        return dereference(evaluation, pop(evaluation));
+        return dereference(evaluation, pop(evaluation), evaluation->machine->arch->word_size);
+    case DW_OP_deref_size:
+        return dereference(evaluation, pop(evaluation), op->number);
+    case DW_OP_abs: {
+        uint64_t value = pop(evaluation);
+        return as_signed(evaluation, value) < 0 ? -value : value;
+    }
+    case DW_OP_pick:
+        return peek(evaluation, (uint8_t)op->number);
     case DW_OP_dup:
         return peek(evaluation, 0);
     case DW_OP_over:
@@ -138,8 +177,48 @@ static uint64_t operate(Evaluation *evaluation, const Dwarf_Op *op)
     case DW_OP_stack_value:
         return pop(evaluation);
     default:
-        return combine(evaluation, op->atom);
+        return apply_binary(evaluation, op->atom);
     }
+}
+
+/* Moves the top operand below the next `depth` ones. */
+static void sink(Evaluation *evaluation, unsigned depth)
+{
+    uint64_t top = peek(evaluation, 0);
+    if (depth >= evaluation->count) {
+        fail(evaluation, STACK_NO_UNWIND_INFO);
+        return;
+    }
+    uint64_t *place = evaluation->operands + evaluation->count - 1 - depth;
+    memmove(place + 1, place, depth * sizeof top);
+    *place = top;
+}
+
+/* A branch counts bytes from its own end, and may lead to the end of the expression. */
+static size_t branch_target(Evaluation *evaluation, const Dwarf_Op *ops, size_t count, size_t index)
+{
+    uint64_t offset = ops[index].offset + BRANCH_SIZE + (uint64_t)(int16_t)ops[index].number;
+    for (size_t i = 0; i < count; i++)
+        if (ops[i].offset == offset)
+            return i;
+    if ((int64_t)offset < (int64_t)ops[count - 1].offset)
+        fail(evaluation, STACK_NO_UNWIND_INFO);
+    return count;
+}
+
+/* Carries out the operation at `index`, and returns the index of the next. */
+static size_t execute(Evaluation *evaluation, const Dwarf_Op *ops, size_t count, size_t index)
+{
+    uint8_t atom = ops[index].atom;
+    if (atom == DW_OP_skip || (atom == DW_OP_bra && pop(evaluation)))
+        return branch_target(evaluation, ops, count, index);
+    if (atom == DW_OP_drop)
+        pop(evaluation);
+    else if (atom == DW_OP_swap || atom == DW_OP_rot)
+        sink(evaluation, atom == DW_OP_swap ? 1 : 2);
+    else if (atom != DW_OP_bra && atom != DW_OP_nop)
+        push(evaluation, apply(evaluation, &ops[index]));
+    return index + 1;
 }
 
 StackEnd expression_compute(const Machine *machine, const Dwarf_Op *ops, size_t count,
@@ -149,15 +228,10 @@ StackEnd expression_compute(const Machine *machine, const Dwarf_Op *ops, size_t 
     evaluation.machine = machine;
     evaluation.count = 0;
     evaluation.failure = STACK_COMPLETE;
-    for (size_t i = 0; i < count; i++) {
-        if (ops[i].atom == DW_OP_drop)
-            pop(&evaluation);
-        else
-            push(&evaluation, operate(&evaluation, &ops[i]));
-    }
-    *result = pop(&evaluation);
-    if (machine->arch->word_size == sizeof(uint32_t))
-        *result = (uint32_t)*result;
+    size_t next = 0;
+    for (unsigned steps = 0; next < count && steps < MAX_STEPS; steps++)
+        next = execute(&evaluation, ops, count, next);
+    *result = next < count ? fail(&evaluation, STACK_NO_UNWIND_INFO) : pop(&evaluation);
     return evaluation.failure;
 }
 

@@ -1,18 +1,14 @@
 #include "unwind/rules.h"
 
 #include <dwarf.h>
-#include <string.h>
 
-#include "runtimes/runtimes.h"
-
-/* The loader's entry code has no unwind information to say that it is the root. */
-enum {
-    LONGEST_ENTRY_CODE = 96,
-};
+#include "runtimes/go/places.h"
+#include "runtimes/mono/mono.h"
 
 enum {
-    LONGEST_THREAD_START = 8,
-    FURTHEST_RETURN = 32 * 1024,
+    MAX_ENTRY_CODE_SIZE = 96,
+    MAX_THREAD_START_SIZE = 8,
+    MAX_RETURN_DISTANCE = 32 * 1024,
 };
 
 typedef struct {
@@ -89,11 +85,12 @@ static void read_cfi(FrameRules *rules, const Arch *arch)
         read_register_rule(rules, frame, number);
 }
 
+/* The dynamic loader's entry point has no CFI that marks it as the outermost frame. */
 static bool is_entry_code(Module *module, uint64_t address)
 {
     const ElfFile *file = module_file(module);
     return file && module_path(module)[0] != '[' && file->entry &&
-           address - file->entry < LONGEST_ENTRY_CODE &&
+           address - file->entry < MAX_ENTRY_CODE_SIZE &&
            module_function_code(module, address).address <= file->entry;
 }
 
@@ -102,24 +99,24 @@ static bool starts_thread(const Arch *arch, Module *module, uint64_t address)
     const ElfFile *file = module_file(module);
     return file && arch->ends_with_thread_start &&
            arch->ends_with_thread_start(
-               elf_file_bytes(file, address + 1 - LONGEST_THREAD_START, address + 1));
+               elf_file_bytes(file, address + 1 - MAX_THREAD_START_SIZE, address + 1));
 }
 
-/* On i386 a coroutine returns into the tail of this function, which itself calls nothing. */
+/* On i386 a coroutine returns into the tail of makecontext, which itself calls nothing. */
 static bool ends_coroutine(Module *module, uint64_t address)
 {
     const Symbol *symbol = module_symbol_at(module, address);
     return symbol && g_str_equal(symbol->name, "makecontext");
 }
 
-/* A handler's return address is the first byte, and so `address` is the one before that. */
+/* A signal handler returns to the trampoline's first byte, so `address` may be 1 byte before it. */
 static const Trampoline *find_trampoline(const Arch *arch, Module *module, uint64_t address)
 {
     const ElfFile *file = module_file(module);
     for (const Trampoline *trampoline = arch->trampolines; file && trampoline->code; trampoline++) {
-        Code code =
-            elf_file_bytes(file, address - trampoline->reach, address + 1 + trampoline->size);
-        if (code.size && memmem(code.bytes, code.size, trampoline->code, trampoline->size))
+        Bytes code = elf_file_bytes(file, address - trampoline->max_pc_offset,
+                                    address + 1 + trampoline->size);
+        if (bytes_find(code, trampoline->code, trampoline->size).size)
             return trampoline;
     }
     return NULL;
@@ -135,19 +132,24 @@ FrameRules *rule_cache_get(RuleCache *cache, const Arch *arch, Module *module, u
     rules->ops = g_array_new(false, false, sizeof(Dwarf_Op));
     rules->registers = g_array_new(false, false, sizeof(RegisterRule));
     read_cfi(rules, arch);
+    /* Mono writes an epilogue's rules with no advance, so they apply just after the prologue. */
+    rules->distrusts_cfi = mono_is_precompiled_image(module_name(module));
     if (!rules->has_cfi)
         rules->is_root = is_entry_code(module, address) || starts_thread(arch, module, address) ||
                          ends_coroutine(module, address);
     const Symbol *symbol = module_is_go(module) ? module_symbol_at(module, address) : NULL;
-    if (symbol)
-        go_mark_function(symbol->name, &rules->is_root, &rules->switches_stacks);
+    if (symbol) {
+        GoRole role = go_role_of(symbol->name);
+        rules->is_root = role == GO_ROOT;
+        rules->switches_stacks = go_role_switches_stacks(role);
+    }
     rules->trampoline = find_trampoline(arch, module, address);
     rules->is_signal_frame |= rules->trampoline != NULL;
     g_hash_table_add(cache->rules, rules);
     return rules;
 }
 
-/* The cold part of a function is listed as a function, but starts with a frame in place. */
+/* A function's .cold part is listed as a function, but starts with the frame already set up. */
 static bool starts_with_frame(const FrameRules *start, const Arch *arch)
 {
     if (!start->has_cfi)
@@ -160,7 +162,7 @@ static bool starts_with_frame(const FrameRules *start, const Arch *arch)
 const FrameLayout *rule_cache_layout(RuleCache *cache, const Arch *arch, FrameRules *rules)
 {
     if (!rules->traced) {
-        Code function = module_function_code(rules->module, rules->address);
+        Bytes function = module_function_code(rules->module, rules->address);
         rules->has_layout =
             function.size > 0 &&
             !starts_with_frame(rule_cache_get(cache, arch, rules->module, function.address),
@@ -176,7 +178,7 @@ const FrameLayout *frame_rules_return_layout(FrameRules *rules, const Arch *arch
     const ElfFile *file = module_file(rules->module);
     uint64_t pc = rules->address + made_call;
     if (!rules->traced_to_return && file && arch->trace_return) {
-        Code code = elf_file_bytes_around(file, pc, FURTHEST_RETURN);
+        Bytes code = elf_file_bytes_around(file, pc, MAX_RETURN_DISTANCE);
         FrameLayout *layout = &rules->return_layout;
         /* A function that has made a call has a frame, if only to align the stack. */
         rules->has_return_layout =
@@ -187,6 +189,17 @@ const FrameLayout *frame_rules_return_layout(FrameRules *rules, const Arch *arch
     return rules->has_return_layout ? &rules->return_layout : NULL;
 }
 
+/*
+ * Whether a register's slot is below the stack pointer. In an epilogue the CFI goes on naming the
+ * slots of registers that have been popped, and a perf sample does not copy those.
+ */
+static bool was_popped(const Machine *machine, const Dwarf_Op *ops, size_t count)
+{
+    uint64_t slot;
+    return expression_compute(machine, ops, count, &slot) == STACK_COMPLETE &&
+           machine->registers->value[machine->arch->sp] - slot - 1 < machine->arch->red_zone;
+}
+
 StackEnd frame_rules_apply(const FrameRules *rules, Machine machine, Registers *caller)
 {
     const Dwarf_Op *ops = &g_array_index(rules->ops, Dwarf_Op, 0);
@@ -194,7 +207,7 @@ StackEnd frame_rules_apply(const FrameRules *rules, Machine machine, Registers *
     if (failure != STACK_COMPLETE)
         return failure;
 
-    /* The descriptor says what is preserved by default, as libdw's own list lacks rbx. */
+    /* The Arch says which registers are callee-saved by default, as libdw's own list lacks rbx. */
     *caller = *machine.registers;
     caller->known &= machine.arch->preserved_registers;
     registers_set(caller, machine.arch->sp, machine.cfa);
@@ -206,13 +219,13 @@ StackEnd frame_rules_apply(const FrameRules *rules, Machine machine, Registers *
             registers_set(caller, rule->number, value);
         else if (rule->number == rules->return_column)
             return failure;
-        else
+        else if (!was_popped(&machine, ops + rule->first_op, rule->op_count))
             caller->known &= ~(UINT64_C(1) << rule->number);
     }
     if (!registers_has(caller, rules->return_column))
         return machine.arch->link_register ? STACK_NEEDS_REGISTER : STACK_NO_UNWIND_INFO;
     caller->pc = caller->value[rules->return_column];
-    if (machine.arch->link_register && !rules->is_signal_frame) /* the call wrote over it */
+    if (machine.arch->link_register && !rules->is_signal_frame) /* the call overwrote it */
         caller->known &= ~(UINT64_C(1) << machine.arch->link_register);
     return STACK_COMPLETE;
 }

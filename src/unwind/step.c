@@ -1,10 +1,12 @@
 #include "unwind/step.h"
 
+#include "runtimes/jvm/code_cache.h"
+#include "runtimes/v8/code.h"
 #include "symbols/plt.h"
+#include "unwind/go_step.h"
 
 enum {
-    LONGEST_CALL = 8,
-    MOST_STUB_PUSHES = 2,
+    MAX_STUB_PUSHES = 2,
 };
 
 static Machine machine_at(const Stepper *stepper, const Registers *registers)
@@ -18,21 +20,36 @@ uint64_t cursor_sp(const Stepper *stepper, const Cursor *cursor)
     return cursor->registers.value[stepper->input->arch->sp];
 }
 
+static bool is_read_by_runtime(const UnwindInput *input, uint64_t address)
+{
+    return (input->jvm && jvm_has_code(input->jvm, address)) ||
+           (input->v8 && v8_code_at(input->v8, address));
+}
+
 RawFrame cursor_place(const Stepper *stepper, Cursor *cursor)
 {
     const UnwindInput *input = stepper->input;
     cursor->registers.pc &= input->pointer_mask;
-    uint64_t address = cursor->registers.pc - cursor->made_call;
+    const GoPlace *place =
+        input->go ? go_place_at(input->go, cursor->registers.pc, cursor->made_call) : NULL;
+    bool is_trampoline = place && place->role == GO_SIGNAL_RETURN;
+    cursor->place = place && !is_trampoline && place->frame_size >= 0 ? place : NULL;
+    uint64_t address = cursor->place ? place->address : cursor->registers.pc - cursor->made_call;
     Placement placement = address_space_place(input->space, address);
-    bool is_nameless =
-        placement.module ? module_is_stripped_go(placement.module) : placement.executable;
-    cursor->code =
-        is_nameless && input->runtimes ? runtimes_find_code(input->runtimes, address) : NULL;
+    bool is_nameless = placement.module
+                           ? module_is_stripped_go(placement.module)
+                           : placement.executable && !is_read_by_runtime(input, address);
+    cursor->code = is_nameless && input->runtimes && !is_trampoline
+                       ? runtimes_find_code(input->runtimes, address)
+                       : NULL;
     if (cursor->code)
         placement = (Placement){.executable = true};
-    RawFrame frame = {
-        cursor->registers.pc, placement.module, address - placement.bias, cursor->unwound_by, false,
-        cursor->code};
+    RawFrame frame = {.pc = cursor->registers.pc,
+                      .module = placement.module,
+                      .module_address = address - placement.bias,
+                      .unwound_by = cursor->unwound_by,
+                      .may_hold_lock = place && place->may_hold_lock,
+                      .code = cursor->code};
     cursor->executable = placement.executable;
     cursor->rules = NULL;
     if (frame.module) {
@@ -51,8 +68,8 @@ bool cursor_follows_call(const Stepper *stepper, Cursor *caller, uint64_t *calle
     if (!file || frame.is_signal_frame)
         return caller->executable;
     uint64_t end = frame.module_address + 1;
-    Code code = elf_file_bytes(file, end - LONGEST_CALL, end);
-    return code.size == LONGEST_CALL && stepper->input->arch->ends_with_call(code, callee);
+    Bytes code = elf_file_bytes(file, end - MAX_CALL_SIZE, end);
+    return code.size == MAX_CALL_SIZE && stepper->input->arch->ends_with_call(code, callee);
 }
 
 static StackEnd check_caller(const Stepper *stepper, Cursor *caller, StackEnd otherwise)
@@ -61,7 +78,7 @@ static StackEnd check_caller(const Stepper *stepper, Cursor *caller, StackEnd ot
     return cursor_follows_call(stepper, caller, &callee) ? STACK_COMPLETE : otherwise;
 }
 
-/* A depth of 0 means that it is still in register `number`. */
+/* Reads a value saved `depth` bytes below the CFA, or from register `number` if `depth` is 0. */
 static bool find_saved(const Machine *machine, uint64_t cfa, int32_t depth, unsigned number,
                        uint64_t *value)
 {
@@ -86,18 +103,21 @@ StackEnd step_over(const Stepper *stepper, const Cursor *cursor, uint64_t cfa, F
     return check_caller(stepper, caller, STACK_NO_UNWIND_INFO);
 }
 
-/* Handlers of exceptions lie on no path. They run in the frame that the method's prologue made. */
+/*
+ * No path from the entry reaches an exception handler. It runs in the frame that the method's
+ * prologue made, so the layout just after the frame pointer is set up is used instead.
+ */
 static FrameLayout *trace_managed_code(const Stepper *stepper, ManagedCode *code, uint64_t address)
 {
     enum {
-        AFTER_FRAME_POINTER = 4
+        FP_SETUP_SIZE = 4
     };
     const Arch *arch = stepper->input->arch;
-    Code bytes = runtimes_code_bytes(stepper->input->runtimes, code);
+    Bytes bytes = runtimes_code_bytes(stepper->input->runtimes, code);
     FrameLayout layout;
     if (arch->trace_frame(bytes, address, &layout))
         return g_memdup2(&layout, sizeof layout);
-    if (!arch->trace_frame(bytes, bytes.address + AFTER_FRAME_POINTER, &layout) || !layout.fp_depth)
+    if (!arch->trace_frame(bytes, bytes.address + FP_SETUP_SIZE, &layout) || !layout.fp_depth)
         return NULL;
     layout.sp_varies = true;
     return g_memdup2(&layout, sizeof layout);
@@ -128,8 +148,7 @@ static StackEnd step_by_layout(const Stepper *stepper, const Cursor *cursor,
 {
     if (!layout || (layout->sp_varies && !layout->fp_depth))
         return STACK_NO_UNWIND_INFO;
-    /* A JIT's callees may pop their arguments, so a frame record is surer than a count of pushes.
-     */
+    /* JIT code's callees may pop their arguments, so prefer a frame record to counting pushes. */
     const Arch *arch = stepper->input->arch;
     bool has_record = layout->fp_depth && layout->fp_depth == layout->saved_fp_depth;
     bool from_fp = layout->sp_varies || (has_record && registers_has(&cursor->registers, arch->fp));
@@ -142,18 +161,21 @@ static StackEnd step_by_layout(const Stepper *stepper, const Cursor *cursor,
                      caller);
 }
 
-/* Code that has made no frame: a stub, which may push a word or two, or a wild call's target. */
-static StackEnd step_from_entry(const Stepper *stepper, const Cursor *cursor, unsigned most_pushes,
+/*
+ * For code with no frame yet: a stub, which may have pushed up to `max_pushes` words, or the target
+ * of a call through a bad pointer.
+ */
+static StackEnd step_from_entry(const Stepper *stepper, const Cursor *cursor, unsigned max_pushes,
                                 Cursor *caller)
 {
     const Arch *arch = stepper->input->arch;
     FrameLayout layout = arch->entry_layout;
     StackEnd end = STACK_NO_UNWIND_INFO;
-    for (unsigned pushes = 0; pushes <= most_pushes && end == STACK_NO_UNWIND_INFO; pushes++) {
+    for (unsigned pushes = 0; pushes <= max_pushes && end == STACK_NO_UNWIND_INFO; pushes++) {
         end = step_by_layout(stepper, cursor, &layout, UNWOUND_BY_PROLOGUE, caller);
         layout.sp_depth += (int32_t)arch->word_size;
     }
-    if (end == STACK_COMPLETE) { /* nothing else has been touched */
+    if (end == STACK_COMPLETE) { /* the callee-saved registers are unchanged */
         Registers found = caller->registers;
         caller->registers = cursor->registers;
         caller->registers.known &=
@@ -184,7 +206,7 @@ static StackEnd step_without_cfi(const Stepper *stepper, const Cursor *cursor, C
     if (!cursor->executable)
         return step_from_entry(stepper, cursor, 0, caller);
     if (file && !cursor->made_call && plt_holds(file, rules->address))
-        return step_from_entry(stepper, cursor, MOST_STUB_PUSHES, caller);
+        return step_from_entry(stepper, cursor, MAX_STUB_PUSHES, caller);
     StackEnd end = step_by_layout(stepper, cursor, cursor_layout(stepper, cursor),
                                   UNWOUND_BY_PROLOGUE, caller);
     if (end == STACK_NO_UNWIND_INFO && rules)
@@ -198,7 +220,7 @@ static StackEnd step_without_cfi(const Stepper *stepper, const Cursor *cursor, C
     return end == STACK_NO_UNWIND_INFO ? step_by_frame_pointer(stepper, cursor, caller) : end;
 }
 
-/* A sleeper's frame pointer is unknown, but in a frame of fixed size it follows from sp. */
+/* /proc shows no frame pointer for a sleeping thread, but in a fixed-size frame sp implies it. */
 static StackEnd step_with_derived_fp(const Stepper *stepper, Cursor *cursor, Cursor *caller)
 {
     const FrameLayout *layout = cursor_layout(stepper, cursor);
@@ -237,7 +259,7 @@ static StackEnd step_by_signal_context(const Stepper *stepper, const Cursor *cur
     return STACK_COMPLETE;
 }
 
-/* For AArch64, clang before 15 describes neither prologues nor epilogues. */
+/* On AArch64, the CFI from clang before version 15 describes neither prologues nor epilogues. */
 static bool differs_from_code(const Stepper *stepper, const Cursor *cursor, const Cursor *caller)
 {
     const FrameLayout *layout =
@@ -247,10 +269,11 @@ static bool differs_from_code(const Stepper *stepper, const Cursor *cursor, cons
 }
 
 /*
- * For an innermost frame, whose tables gave `end`. Those written by hand, as for some memcpy,
- * forget a push between two calls.
+ * For a frame that made no call, checks the result of the CFI, `end` and `caller`, and follows the
+ * code instead if that is wrong. Hand-written CFI, as in some versions of memcpy, omits a push that
+ * is undone before the next call.
  */
-static StackEnd mend_if_wrong(const Stepper *stepper, const Cursor *cursor, StackEnd end,
+static StackEnd fix_wrong_cfi(const Stepper *stepper, const Cursor *cursor, StackEnd end,
                               Cursor *caller)
 {
     bool is_wrong = end == STACK_COMPLETE
@@ -258,7 +281,7 @@ static StackEnd mend_if_wrong(const Stepper *stepper, const Cursor *cursor, Stac
                               check_caller(stepper, caller, STACK_CORRUPT) != STACK_COMPLETE
                         : end != STACK_NEEDS_REGISTER && stepper->input->arch->link_register;
     const FrameLayout *layout = is_wrong ? cursor_layout(stepper, cursor) : NULL;
-    /* The loader's lazy binding ends by popping more than it pushed. */
+    /* The dynamic loader's lazy-binding resolver ends by popping more than it pushed. */
     if (layout && layout->sp_varies && !layout->fp_depth && !layout->return_depth &&
         end != STACK_COMPLETE)
         layout = &stepper->input->arch->entry_layout;
@@ -273,16 +296,21 @@ StackEnd step(const Stepper *stepper, Cursor *cursor, Cursor *caller)
 {
     const FrameRules *rules = cursor->rules;
     caller->made_call = !(rules && rules->is_signal_frame);
-    if (rules ? rules->switches_stacks : cursor->code && cursor->code->switches_stacks)
+    if (cursor->place)
+        return go_step(stepper, cursor, caller);
+    if (rules && rules->switches_stacks)
         return STACK_SWITCHED;
     if (rules && rules->trampoline)
         return step_by_signal_context(stepper, cursor, caller);
     if (!rules || !rules->has_cfi)
         return step_without_cfi(stepper, cursor, caller);
+    if (rules->distrusts_cfi && step_by_layout(stepper, cursor, cursor_layout(stepper, cursor),
+                                               UNWOUND_BY_PROLOGUE, caller) == STACK_COMPLETE)
+        return STACK_COMPLETE;
     caller->unwound_by = UNWOUND_BY_CFI;
     StackEnd end =
         frame_rules_apply(rules, machine_at(stepper, &cursor->registers), &caller->registers);
     if (!cursor->made_call && caller->made_call)
-        end = mend_if_wrong(stepper, cursor, end, caller);
+        end = fix_wrong_cfi(stepper, cursor, end, caller);
     return end == STACK_NEEDS_REGISTER ? step_with_derived_fp(stepper, cursor, caller) : end;
 }

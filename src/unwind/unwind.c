@@ -1,21 +1,25 @@
 /*
- * libdw reads the call frame information, but the walk is ours: libdw's cannot say whether it
- * reached the root, or which register it lacked, and falls back on frame pointers in silence.
+ * libdw reads the call frame information, but this file walks the stack. libdw's own
+ * walk cannot say whether it reached the root or which register it lacked, and silently
+ * falls back on frame pointers.
  */
 #include "unwind/unwind.h"
 
+#include "runtimes/jvm/code_cache.h"
 #include "symbols/plt.h"
-#include "unwind/step.h"
+#include "unwind/go_step.h"
+#include "unwind/java_step.h"
+#include "unwind/js_step.h"
 
 enum {
-    MOST_SCAN_TRIALS = 32,
-    LONGEST_SCAN = 256 * 1024,
+    MAX_SCAN_ATTEMPTS = 32,
+    MAX_SCAN_BYTES = 256 * 1024,
 };
 
 typedef struct {
     Stepper stepper;
     GArray *frames;
-    unsigned scan_trials;
+    unsigned scan_attempts;
 } Walk;
 
 static StackEnd walk_from(Walk *walk, Cursor cursor);
@@ -27,7 +31,7 @@ static bool could_have_called(const Walk *walk, Cursor *caller, const Cursor *cu
         !module_file(caller->rules->module))
         return false;
     Module *module = cursor->rules->module;
-    /* Entry code goes on by tail calls. */
+    /* Entry code continues by tail calls, so the target of its call proves nothing. */
     return !callee || caller->rules->is_root ||
            plt_holds(module_file(caller->rules->module), callee) ||
            (caller->rules->module == module &&
@@ -38,7 +42,7 @@ static bool could_have_called(const Walk *walk, Cursor *caller, const Cursor *cu
 static bool leads_to_root(Walk *walk, Cursor caller)
 {
     unsigned frame_count = walk->frames->len;
-    walk->scan_trials++;
+    walk->scan_attempts++;
     if (walk_from(walk, caller) == STACK_COMPLETE)
         return true;
     g_array_set_size(walk->frames, frame_count);
@@ -64,15 +68,16 @@ static bool follow_frame_record(const Stepper *stepper, uint64_t address, const 
 }
 
 /*
- * A sleeper in a function that calls none has its return address only in the link register.
- * Its caller is lost then, but that one's frame record leads on.
+ * In a leaf function the return address is only in the link register, which /proc does not show for
+ * a sleeping thread. The caller's frame is then lost, but its frame record leads to the rest.
  */
 static bool scan_for_frame_record(Walk *walk, const Cursor *cursor)
 {
     const Stepper *stepper = &walk->stepper;
     uint64_t first = cursor_sp(stepper, cursor), record[2];
-    for (uint64_t at = first; at - first < LONGEST_SCAN && walk->scan_trials < MOST_SCAN_TRIALS &&
-                              stack_copy_read(stepper->input->stack, at, record, sizeof record);
+    for (uint64_t at = first;
+         at - first < MAX_SCAN_BYTES && walk->scan_attempts < MAX_SCAN_ATTEMPTS &&
+         stack_copy_read(stepper->input->stack, at, record, sizeof record);
          at += sizeof *record) {
         Cursor caller;
         if (follow_frame_record(stepper, at, record, &caller) && leads_to_root(walk, caller))
@@ -93,14 +98,15 @@ static bool scan_for_caller(Walk *walk, const Cursor *cursor)
         return scan_for_frame_record(walk, cursor);
     uint64_t first = cursor_sp(stepper, cursor) + (uint64_t)layout.sp_depth;
     uint8_t byte;
-    for (uint64_t cfa = first; cfa - first < LONGEST_SCAN && walk->scan_trials < MOST_SCAN_TRIALS &&
-                               stack_copy_read(input->stack, cfa - 1, &byte, 1);
+    for (uint64_t cfa = first;
+         cfa - first < MAX_SCAN_BYTES && walk->scan_attempts < MAX_SCAN_ATTEMPTS &&
+         stack_copy_read(input->stack, cfa - 1, &byte, 1);
          cfa += (uint64_t)word) {
         Cursor caller = {.unwound_by = UNWOUND_BY_SCAN, .made_call = true};
         if (step_over(stepper, cursor, cfa, layout, &caller) != STACK_COMPLETE ||
             !could_have_called(walk, &caller, cursor))
             continue;
-        if (!known) /* there is no telling what it did with the frame pointer */
+        if (!known) /* the function may have changed the frame pointer */
             caller.registers.known &= ~(UINT64_C(1) << input->arch->fp);
         if (leads_to_root(walk, caller))
             return true;
@@ -108,34 +114,38 @@ static bool scan_for_caller(Walk *walk, const Cursor *cursor)
     return false;
 }
 
-/* A stack grows down, except that a signal handler may have a stack of its own. */
+/* A stack grows down, but a signal handler may have a stack of its own, and Go has several. */
 static bool makes_progress(const Walk *walk, const Cursor *cursor, const Cursor *caller)
 {
     uint64_t inner = cursor_sp(&walk->stepper, cursor), outer = cursor_sp(&walk->stepper, caller);
-    return outer > inner || !caller->made_call || (outer == inner && !cursor->made_call);
+    return outer > inner || caller->go.has_switched || !caller->made_call ||
+           (outer == inner && !cursor->made_call);
 }
 
-/* makecontext has a coroutine return to the first instruction of a function, which no call does. */
-static bool is_planted(const Walk *walk, Cursor *cursor)
+/*
+ * Whether makecontext(3) wrote this return address, which ends a coroutine's stack. Such an address
+ * is the first instruction of a function, and follows no call.
+ */
+static bool is_coroutine_root(const Walk *walk, Cursor *cursor)
 {
     FrameRules *rules = cursor->rules;
     if (!cursor->made_call || !rules || rules->is_signal_frame ||
         cursor->unwound_by != UNWOUND_BY_CFI)
         return false;
-    if (!rules->checked_planting) {
+    if (!rules->checked_coroutine_root) {
         uint64_t callee, next = rules->address + 1;
-        rules->is_planted = !cursor_follows_call(&walk->stepper, cursor, &callee) &&
-                            module_function_code(rules->module, next).address == next;
-        rules->checked_planting = true;
+        rules->is_coroutine_root = !cursor_follows_call(&walk->stepper, cursor, &callee) &&
+                                   module_function_code(rules->module, next).address == next;
+        rules->checked_coroutine_root = true;
     }
-    return rules->is_planted;
+    return rules->is_coroutine_root;
 }
 
-/* Registers that come from a guess are not worth showing values from. */
-static void keep_state(const Walk *walk, const Cursor *cursor, const Cursor *caller)
+/* Saves the frame's state, unless the frame was guessed: its arguments would then be unreliable. */
+static void save_state(const Walk *walk, const Cursor *cursor, const Cursor *caller)
 {
     GArray *states = walk->stepper.input->states;
-    if (!states || states->len + 1 != walk->frames->len || states->len == MOST_FRAME_STATES ||
+    if (!states || states->len + 1 != walk->frames->len || states->len == MAX_FRAME_STATES ||
         unwind_method_is_guess(cursor->unwound_by))
         return;
     bool has_cfa = caller && !unwind_method_is_guess(caller->unwound_by);
@@ -144,33 +154,67 @@ static void keep_state(const Walk *walk, const Cursor *cursor, const Cursor *cal
     g_array_append_val(states, state);
 }
 
+/*
+ * For a frame whose step failed with `end`. Returns true if `cursor` has moved, and the walk can go
+ * on. A scan would pass over Java's frames, so the VM's own record comes first.
+ */
+static bool recover(Walk *walk, Cursor *cursor, StackEnd *end)
+{
+    const UnwindInput *input = walk->stepper.input;
+    if (cursor->place && go_follow_chain(&walk->stepper, walk->frames, end))
+        return false;
+    if (*end == STACK_NEEDS_REGISTER && !input->may_scan)
+        return false;
+    if (*end != STACK_OUTSIDE_COPY && java_skip_native_frames(&walk->stepper, cursor, walk->frames))
+        return true;
+    bool may_scan = cursor->rules && module_file(cursor->rules->module) && !input->may_run_java &&
+                    !js_has_cursor(&walk->stepper, cursor) &&
+                    (*end == STACK_NO_UNWIND_INFO || *end == STACK_NEEDS_REGISTER);
+    if (may_scan && scan_for_caller(walk, cursor))
+        *end = STACK_COMPLETE;
+    return false;
+}
+
+/* Appends the cursor's frame. Returns true if it has moved to the caller, and else sets `end`. */
+static bool advance(Walk *walk, Cursor *cursor, StackEnd *end)
+{
+    const Jvm *jvm = walk->stepper.input->jvm;
+    if (jvm && jvm_has_code(jvm, cursor->registers.pc))
+        return (*end = java_step(&walk->stepper, cursor, walk->frames)) == STACK_COMPLETE;
+    RawFrame frame = cursor_place(&walk->stepper, cursor);
+    *end = STACK_CORRUPT;
+    if (!cursor->executable && cursor->made_call)
+        return false;
+    bool is_in_v8 = js_has_cursor(&walk->stepper, cursor);
+    bool at_coroutine_root = !is_in_v8 && is_coroutine_root(walk, cursor);
+    frame.module_address += at_coroutine_root;
+    frame.sp = cursor_sp(&walk->stepper, cursor);
+    g_array_append_val(walk->frames, frame);
+    *end = STACK_COMPLETE;
+    if (at_coroutine_root || (cursor->rules && cursor->rules->is_root) || go_is_root(cursor) ||
+        (go_prefers_chain(&walk->stepper, cursor) &&
+         go_follow_chain(&walk->stepper, walk->frames, end)))
+        return false;
+
+    Cursor caller = {.go = cursor->go, .java_anchor = cursor->java_anchor};
+    caller.go.has_switched = false;
+    *end = is_in_v8 ? js_step(&walk->stepper, cursor, &caller, walk->frames)
+                    : step(&walk->stepper, cursor, &caller);
+    save_state(walk, cursor, *end == STACK_COMPLETE ? &caller : NULL);
+    if (*end != STACK_COMPLETE)
+        return recover(walk, cursor, end);
+    *end = STACK_CORRUPT;
+    if (!makes_progress(walk, cursor, &caller))
+        return false;
+    *cursor = caller;
+    return true;
+}
+
 static StackEnd walk_from(Walk *walk, Cursor cursor)
 {
-    while (walk->frames->len < DEEPEST_STACK) {
-        RawFrame frame = cursor_place(&walk->stepper, &cursor);
-        if (!cursor.executable && cursor.made_call)
-            return STACK_CORRUPT;
-        bool planted = is_planted(walk, &cursor);
-        frame.module_address += planted;
-        g_array_append_val(walk->frames, frame);
-        if (planted || (cursor.rules && cursor.rules->is_root) ||
-            (cursor.code && cursor.code->is_root))
-            return STACK_COMPLETE;
-
-        Cursor caller;
-        StackEnd end = step(&walk->stepper, &cursor, &caller);
-        keep_state(walk, &cursor, end == STACK_COMPLETE ? &caller : NULL);
-        bool may_scan = cursor.rules && module_file(cursor.rules->module) &&
-                        (end == STACK_NO_UNWIND_INFO ||
-                         (end == STACK_NEEDS_REGISTER && walk->stepper.input->may_scan));
-        if (may_scan && scan_for_caller(walk, &cursor))
-            return STACK_COMPLETE;
-        if (end != STACK_COMPLETE)
+    for (StackEnd end; walk->frames->len < MAX_STACK_DEPTH;)
+        if (!advance(walk, &cursor, &end))
             return end;
-        if (!makes_progress(walk, &cursor, &caller))
-            return STACK_CORRUPT;
-        cursor = caller;
-    }
     return STACK_TOO_DEEP;
 }
 
@@ -180,6 +224,18 @@ StackEnd unwind_stack(RuleCache *cache, const UnwindInput *input, GArray *frames
     if (input->states)
         g_array_set_size(input->states, 0);
     Walk walk = {.stepper = {cache, input}, .frames = frames};
-    return walk_from(&walk,
-                     (Cursor){.registers = *input->registers, .unwound_by = UNWOUND_BY_REGISTERS});
+    return walk_from(&walk, (Cursor){.registers = *input->registers,
+                                     .unwound_by = UNWOUND_BY_REGISTERS,
+                                     .java_anchor = input->java_anchor});
+}
+
+RawFrame unwind_go_frame(const Go *go, const GoPlace *place)
+{
+    bool is_stripped = module_is_stripped_go(go->program.module);
+    return (RawFrame){.pc = place->pc,
+                      .module = is_stripped ? NULL : go->program.module,
+                      .module_address = place->address - (is_stripped ? 0 : go->program.bias),
+                      .unwound_by = UNWOUND_BY_CFI,
+                      .may_hold_lock = place->may_hold_lock,
+                      .code = is_stripped ? place->code : NULL};
 }

@@ -1,40 +1,57 @@
-/* From registers and a copy of a stack to frames. */
+/* unwind_stack turns a thread's registers and a copy of its stack into a list of frames. */
 #pragma once
 
-#include "runtimes/runtimes.h"
+#include "runtimes/go/places.h"
+#include "runtimes/go/threads.h"
+#include "runtimes/jvm/walk.h"
+#include "runtimes/v8/v8.h"
 #include "unwind/rules.h"
 
 enum {
-    MOST_FRAME_STATES = 64,
+    MAX_FRAME_STATES = 64,
 };
 
 typedef struct {
     uint64_t pc;
     Module *module; /* NULL for code that is in no file */
-    /* In the module's terms, and inside the instruction that is under way: a caller's call. */
+    /*
+     * The address in the module, inside the current instruction: for a caller, inside its call. For
+     * UNWOUND_BY_RUNTIME it is the line.
+     */
     uint64_t module_address;
     UnwindMethod unwound_by;
     bool is_signal_frame;
-    const ManagedCode *code; /* if a runtime knows it; then it has no module */
+    bool may_hold_lock, is_approximate; /* see Location */
+    const ManagedCode *code; /* set if the code belongs to a runtime; `module` is then NULL */
+    uint64_t sp;
 } RawFrame;
 
-/* What it takes to find a frame's variables. */
+/* The state that is needed to find a frame's variables. */
 typedef struct {
     Registers registers;
-    uint64_t cfa; /* 0 if the stack ends there */
-    bool made_call;
+    uint64_t cfa;   /* 0 if the stack ends there */
+    bool made_call; /* its pc is a return address */
 } FrameState;
 
 typedef struct {
     const Arch *arch;
     uint64_t pointer_mask;
     AddressSpace *space;
-    const Registers *registers; /* a sleeper's have little more than sp and pc */
+    const Registers *registers; /* a sleeping thread's are little more than sp and pc */
     const StackCopy *stack;
-    bool may_scan;  /* no more registers are to be had, so search the stack for a caller instead */
-    GArray *states; /* if not NULL, gets a FrameState for each of the innermost frames */
-    Runtimes *runtimes; /* may be NULL */
+    bool may_scan;       /* if a register is missing, scan the stack for a return address */
+    GArray *states;      /* if not NULL, gets a FrameState for each of the innermost frames */
+    Runtimes *runtimes;  /* may be NULL */
+    Go *go;              /* NULL unless it is a Go program */
+    GoThread *go_thread; /* may be NULL */
+    Jvm *jvm;            /* NULL unless the process has one */
+    bool may_run_java;
+    JavaAnchor java_anchor; /* zeros unless it is known for the moment of `stack` */
+    V8 *v8;                 /* NULL unless the process has one */
 } UnwindInput;
 
 /* Replaces `frames` (RawFrame) with the stack's, innermost first. Returns why they end. */
 StackEnd unwind_stack(RuleCache *cache, const UnwindInput *input, GArray *frames);
+
+/* The frame of a return address, or of any other pc, in Go code. */
+RawFrame unwind_go_frame(const Go *go, const GoPlace *place);

@@ -4,10 +4,10 @@
 #include <string.h>
 
 enum {
-    LONGEST_STRING = 200,
+    MAX_STRING_LENGTH = 200,
 };
 
-/* The copy and the file are of the instant, and the rest of the moment after it. */
+/* Prefers the stack copy and the file, which match the snapshot. Live memory may have changed. */
 static size_t read_string(const StringSource *source, uint64_t address, char *text, size_t size)
 {
     const Task *task = source->task;
@@ -16,11 +16,9 @@ static size_t read_string(const StringSource *source, uint64_t address, char *te
         length++;
     if (length > 0)
         return length;
-    Code constant = address_space_constants(source->space, address);
-    if (constant.size > 0) {
-        memcpy(text, constant.bytes, MIN(constant.size, size));
-        return MIN(constant.size, size);
-    }
+    Bytes constant = bytes_slice(address_space_constants(source->space, address), 0, size);
+    if (constant.size > 0 && bytes_read(constant, 0, text, constant.size))
+        return constant.size;
     return source->may_read_live
                ? process_read_memory(task->process, task->tid, address, text, size)
                : 0;
@@ -29,15 +27,16 @@ static size_t read_string(const StringSource *source, uint64_t address, char *te
 static char *escaped(const char *text)
 {
     char high_bytes[0x81] = "";
-    for (unsigned i = 0; i < 0x80 && g_utf8_validate(text, -1, NULL); i++)
+    bool is_text = g_utf8_validate(text, -1, NULL);
+    for (unsigned i = 0; is_text && i < 0x80; i++)
         high_bytes[i] = (char)(0x80 + i);
     return g_strescape(text, high_bytes);
 }
 
 static char *string_text(const StringSource *source, uint64_t address)
 {
-    char text[LONGEST_STRING + 1];
-    size_t size = read_string(source, address, text, LONGEST_STRING);
+    char text[MAX_STRING_LENGTH + 1];
+    size_t size = read_string(source, address, text, MAX_STRING_LENGTH);
     if (size == 0)
         return g_strdup_printf("0x%" PRIx64, address);
     text[size] = '\0';
@@ -45,7 +44,7 @@ static char *string_text(const StringSource *source, uint64_t address)
     return g_strdup_printf("\"%s\"%s", safe, strlen(text) == size ? "..." : "");
 }
 
-/* The fewest digits that give the same number back. */
+/* Uses the fewest digits, from 6 up, that parse back to the same number. */
 static char *float_text(uint64_t bits, unsigned size)
 {
     float narrow;
@@ -68,8 +67,8 @@ char *value_text(const ValueType *type, uint64_t bits, const StringSource *strin
     unsigned unused_bits = 64 - 8 * type->size;
     int64_t with_sign = (int64_t)(bits << unused_bits) >> unused_bits;
     bits = bits << unused_bits >> unused_bits;
-    const char *name = type->sort == VALUE_ENUMERATION ? enumerator_name(type, bits) : NULL;
-    switch (type->sort) {
+    const char *name = type->kind == VALUE_ENUMERATION ? enumerator_name(type, bits) : NULL;
+    switch (type->kind) {
     case VALUE_STRING:
         return bits ? string_text(strings, bits) : g_strdup("0x0");
     case VALUE_POINTER:
@@ -88,5 +87,5 @@ char *value_text(const ValueType *type, uint64_t bits, const StringSource *strin
     default:
         break;
     }
-    return name ? g_strndup(name, LONGEST_STRING) : g_strdup_printf("%" PRId64, with_sign);
+    return name ? g_strndup(name, MAX_STRING_LENGTH) : g_strdup_printf("%" PRId64, with_sign);
 }

@@ -1,4 +1,4 @@
-/* A value of a simple type, as a programmer would write it. */
+/* value_text formats the value of a scalar or a C string as a programmer would write it. */
 #pragma once
 
 #include "symbols/address_space.h"
@@ -8,8 +8,8 @@
 typedef struct {
     const Task *task;
     AddressSpace *space;
-    bool may_read_live; /* the process's memory is still much as it was at the instant */
+    bool may_read_live; /* the capture is recent enough to read the process's live memory */
 } StringSource;
 
-/* `bits` are the value's bytes, with anything above them. The caller frees the text. */
+/* The value is the low `type->size` bytes of `bits`. The caller frees the text. */
 char *value_text(const ValueType *type, uint64_t bits, const StringSource *strings);

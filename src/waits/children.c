@@ -4,10 +4,10 @@
 
 #include "waits/holders.h"
 
-/* The kernel lists children by the thread that made them. */
+/* /proc/PID/task/TID/children lists only the children that one thread created. */
 enum {
-    MOST_PARENT_THREADS = 64,
-    MOST_CHILDREN = 256,
+    MAX_PARENT_THREADS = 64,
+    MAX_CHILDREN = 256,
 };
 
 static void append_children(const Task *task, GArray *pids)
@@ -17,18 +17,18 @@ static void append_children(const Task *task, GArray *pids)
         procfs_parse_numbers(text, pids);
 }
 
-static GArray *list_children(const Task *task)
+GArray *task_children(const Task *task)
 {
     GArray *pids = g_array_new(false, false, sizeof(unsigned));
     const GPtrArray *tasks = task->process->tasks;
     append_children(task, pids);
-    for (unsigned i = 0; i < MIN(tasks->len, (unsigned)MOST_PARENT_THREADS); i++)
+    for (unsigned i = 0; i < MIN(tasks->len, (unsigned)MAX_PARENT_THREADS); i++)
         if (tasks->pdata[i] != task)
             append_children(tasks->pdata[i], pids);
     return pids;
 }
 
-/* For the children whose `key` in /proc/PID/status is `id`, or for all if `key` is NULL. */
+/* A wait for the children whose `key` in /proc/PID/status is `id`, or for all if `key` is NULL. */
 static Wait child_wait(Waits *waits, Task *task, const char *key, pid_t id)
 {
     Wait wait = {.kind = WAIT_CHILD};
@@ -39,14 +39,14 @@ static Wait child_wait(Waits *waits, Task *task, const char *key, pid_t id)
     }
     if (key && id == 0)
         id = procfs_inner_id(task->tid, key, depth);
-    g_autoptr(GArray) children = list_children(task);
+    g_autoptr(GArray) children = task_children(task);
     for (unsigned i = 0;
-         i < MIN(children->len, (unsigned)MOST_CHILDREN) && wait.holder_count < MOST_HOLDERS; i++) {
+         i < MIN(children->len, (unsigned)MAX_CHILDREN) && wait.holder_count < MAX_HOLDERS; i++) {
         pid_t child = (pid_t)g_array_index(children, unsigned, i);
         if (!key || procfs_inner_id(child, key, depth) == id)
             holders_add_process(waits, &wait, child);
     }
-    /* A shell that has moved on has other children by now. */
+    /* If the thread has woken since the capture, its children may be different ones by now. */
     return task_is_in_same_sleep(task) ? wait : (Wait){.kind = WAIT_CHILD};
 }
 

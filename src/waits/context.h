@@ -1,10 +1,10 @@
-/* What the kinds of wait share. Private to this folder. */
+/* The state and caches that all kinds of wait share. Private to this folder. */
 #pragma once
 
-#include "target/budget.h"
-#include "target/openers.h"
-#include "target/sockets.h"
-#include "waits/recent.h"
+#include "base/budget.h"
+#include "waits/openers.h"
+#include "waits/sockets.h"
+#include "waits/wait_cache.h"
 #include "waits/waits.h"
 
 struct Waits {
@@ -12,12 +12,12 @@ struct Waits {
     const Target *target;
     Openers *openers;
     Sockets *sockets;
-    GHashTable *rules;         /* by system call */
-    GHashTable *futex_uses;    /* FutexUse, by Stack */
-    GHashTable *glibcs;        /* Glibc, by Module */
-    GHashTable *last_links;    /* what each "pid:fd" was when last seen */
-    GHashTable *futex_objects; /* the set of those (WaitObject) whose name has been sought */
-    GArray *variables;         /* LockVariable */
-    Recent holders, digests;   /* the results of slow look-ups */
-    Budget update_budget, digest_budget;
+    GHashTable *rules;      /* Rule, by the system call's name */
+    GHashTable *futex_uses; /* FutexUse, by Stack */
+
+    GHashTable *last_links;            /* the last /proc/PID/fd link seen, by "pid:fd" */
+    GHashTable *futex_objects;         /* each WaitObject whose name has been looked up */
+    GArray *variables;                 /* LockVariable */
+    WaitCache holders, poll_summaries; /* the results of slow look-ups */
+    Budget update_budget, poll_summary_budget;
 };

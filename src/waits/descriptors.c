@@ -5,17 +5,27 @@
 #include <limits.h>
 #include <string.h>
 
-#include "target/memory.h"
+#include "process/memory.h"
+#include "process/task_kernel.h"
 #include "waits/holders.h"
+
+enum {
+    MAX_LAST_LINKS = 16384,
+};
 
 bool descriptor_at_instant(Waits *waits, Task *task, int fd, Descriptor *descriptor)
 {
     if (!descriptor_read(task->tid, fd, descriptor))
         return false;
-    /* A short wait is over by now, but it was on this if this was there before it too. */
+    /*
+     * A short wait is over by now, so the descriptor may have been reused. If it had the same link
+     * both before and after the capture, we take it to have had that link during the capture.
+     */
     g_autofree char *key = g_strdup_printf("%d:%d", task->process->pid, fd);
     if (g_strcmp0(g_hash_table_lookup(waits->last_links, key), descriptor->link) == 0)
         return true;
+    if (g_hash_table_size(waits->last_links) >= MAX_LAST_LINKS) /* most are of ended processes */
+        g_hash_table_remove_all(waits->last_links);
     g_hash_table_insert(waits->last_links, g_steal_pointer(&key), g_strdup(descriptor->link));
     return task_is_in_same_sleep(task);
 }
@@ -39,11 +49,6 @@ const WaitObject *descriptor_object(Waits *waits, const Descriptor *descriptor)
     return profile_wait_object(waits->profile, identity, name);
 }
 
-typedef struct {
-    const Descriptor *own;
-    Flow flow;
-} PipeEnd;
-
 static bool is_other_end(const Descriptor *candidate, pid_t pid G_GNUC_UNUSED, const void *data)
 {
     const PipeEnd *end = data;
@@ -54,15 +59,21 @@ static bool is_other_end(const Descriptor *candidate, pid_t pid G_GNUC_UNUSED, c
     return !(flags & O_PATH) && (flags & O_ACCMODE) != (end->flow == FLOW_IN ? O_RDONLY : O_WRONLY);
 }
 
+OpenerQuery pipe_end_query(const PipeEnd *end, pid_t waiter_pid)
+{
+    return (OpenerQuery){
+        .link = end->own->link, .waiter_pid = waiter_pid, .accepts = is_other_end, .data = end};
+}
+
 static void add_peers(Waits *waits, const Task *task, const Descriptor *descriptor, Wait *wait)
 {
     PipeEnd end = {descriptor, wait->flow};
-    OpenerQuery query = {descriptor->link, task->process->pid, is_other_end, &end};
+    OpenerQuery query = pipe_end_query(&end, task->process->pid);
     g_autofree char *peer_link = NULL;
     if (descriptor->type == DESCRIPTOR_SOCKET) {
         uint64_t peer = sockets_describe(waits->sockets, descriptor)->peer_inode;
         peer_link = peer ? g_strdup_printf("socket:[%" PRIu64 "]", peer) : NULL;
-        query = (OpenerQuery){.link = peer_link, .asker = task->process->pid};
+        query = (OpenerQuery){.link = peer_link, .waiter_pid = task->process->pid};
     }
     if (query.link)
         holders_add_openers(waits, wait, &query);
@@ -81,7 +92,7 @@ Wait descriptor_wait(Waits *waits, Task *task, int fd, Flow flow)
         return (Wait){.kind = WAIT_IO, .flow = flow};
     g_autofree char *key =
         g_strdup_printf("%d %" PRIx64 " %s", flow, descriptor.inode, descriptor.link);
-    const Wait *known = recent_find(&waits->holders, key);
+    const Wait *known = wait_cache_find(&waits->holders, key);
     if (known)
         return *known;
     Wait wait = {.kind = kinds[descriptor.type],
@@ -89,7 +100,7 @@ Wait descriptor_wait(Waits *waits, Task *task, int fd, Flow flow)
                  .flow = flow};
     if (flow != FLOW_NONE && (wait.kind == WAIT_PIPE || wait.kind == WAIT_SOCKET))
         add_peers(waits, task, &descriptor, &wait);
-    return *recent_keep(&waits->holders, key, profile_wait(waits->profile, wait));
+    return *wait_cache_add(&waits->holders, key, profile_wait(waits->profile, wait));
 }
 
 Wait descriptor_pair_wait(Waits *waits, Task *task, int from, int to)

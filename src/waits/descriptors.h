@@ -1,25 +1,36 @@
-/* Waits on one file, pipe or socket, and who is at its other end. */
+/* Waits on one file, pipe or socket, and the processes at its other end. */
 #pragma once
 
 #include "waits/context.h"
 
 /*
- * Reads what the task's `fd` was at the instant. Returns false if it may have been reused since.
- * Clear `descriptor` either way.
+ * Reads what the task's `fd` referred to at the capture. Returns false if it may have been closed
+ * or reused since. Clear `descriptor` either way.
  */
 bool descriptor_at_instant(Waits *waits, Task *task, int fd, Descriptor *descriptor);
 
-/* The path, or the protocol and address. The caller frees it. */
+/* Returns the descriptor's path, or a socket's protocol and address. The caller frees it. */
 char *descriptor_name(Waits *waits, const Descriptor *descriptor);
 
-/* The object of that name, which a namesake in another file system does not share. */
+/* Returns the descriptor's WaitObject. Files with one path but different inodes get one each. */
 const WaitObject *descriptor_object(Waits *waits, const Descriptor *descriptor);
 
-/* A wait for data to flow through `fd`: of kind WAIT_IO if that could not be told. */
+typedef struct {
+    const Descriptor *own;
+    Flow flow;
+} PipeEnd;
+
+/* A query for the processes that have the other end of a pipe. `end` must outlive it. */
+OpenerQuery pipe_end_query(const PipeEnd *end, pid_t waiter_pid);
+
+/* A wait for data to flow through `fd`. Its kind is WAIT_IO if `fd` could not be identified. */
 Wait descriptor_wait(Waits *waits, Task *task, int fd, Flow flow);
 
-/* The same for a call that moves data between two. Only a pipe or socket can put it to sleep. */
+/*
+ * The same for a call such as splice(2), which moves data between two descriptors. Only a pipe or a
+ * socket can cause an interruptible sleep, so the wait is on whichever of the two is one.
+ */
 Wait descriptor_pair_wait(Waits *waits, Task *task, int from, int to);
 
-/* A wait on the file whose path is at `address`. */
+/* A wait on the file whose path is the string at `address` in the task's memory. */
 Wait path_wait(Waits *waits, Task *task, uint64_t address);

@@ -6,14 +6,14 @@
 #include "symbols/variable_name.h"
 
 enum {
-    FUTEX_PAIR_SIZE = 8,
-    RWLOCK_FUTEXES_OFFSET = 8,
+
     CONDITION_SIZE = 48,
+    GO_MUTEX_SIZE = 8,
 };
 
 const Mapping *futex_shared_mapping(const Task *task)
 {
-    if (task->call.args[1] & FUTEX_PRIVATE_FLAG || task->process->core)
+    if (task->call.args[1] & FUTEX_PRIVATE_FLAG || task->process->dump)
         return NULL;
     const Mapping *mapping = memory_map_find(task->process->map, task->call.args[0]);
     if (!mapping && process_reread_map(task->process))
@@ -21,44 +21,65 @@ const Mapping *futex_shared_mapping(const Task *task)
     return mapping && mapping->shared ? mapping : NULL;
 }
 
-/* These types have two futexes, side by side. Where a condition has them differs by version. */
 static uint64_t object_address(const Task *task, FutexUse use)
 {
-    uint64_t futex = task->call.args[0], pair = futex - futex % FUTEX_PAIR_SIZE;
-    if (use.glibc && use.kind == WAIT_RWLOCK && task->lock.address)
-        return pair - RWLOCK_FUTEXES_OFFSET;
-    return use.glibc && (use.kind == WAIT_CONDITION || use.kind == WAIT_BARRIER)
-               ? pair
-               : futex - use.offset;
+    return use.libc && !use.offset ? use.libc->object_address(task, use.kind)
+                                   : task->call.args[0] - use.offset;
+}
+
+static char *private_identity(pid_t pid, uint64_t address)
+{
+    return g_strdup_printf("futex %d %" PRIx64, pid, address);
 }
 
 static char *identity_of(const Task *task, uint64_t address)
 {
     const Mapping *shared = futex_shared_mapping(task);
     if (!shared)
-        return g_strdup_printf("futex %d %" PRIx64, task->process->pid, address);
+        return private_identity(task->process->pid, address);
     return g_strdup_printf("futex %" PRIx64 " %" PRIx64 " %" PRIx64, shared->device, shared->inode,
                            address - shared->start + shared->offset);
+}
+
+static WaitObject *object_named_by_address(Waits *waits, const char *identity, uint64_t address)
+{
+    g_autofree char *name = g_strdup_printf("0x%" PRIx64, address);
+    return profile_wait_object(waits->profile, identity, name);
+}
+
+static void add_if_variable(Waits *waits, WaitObject *object, AddressSpace *space, uint64_t address,
+                            uint64_t whole_size)
+{
+    Placement placement = address_space_place_data(space, address);
+    LockVariable variable = {object, placement.module, address - placement.bias, whole_size};
+    if (variable.module)
+        g_array_append_val(waits->variables, variable);
 }
 
 const WaitObject *futex_object(Waits *waits, const Waiter *waiter, FutexUse use)
 {
     uint64_t address = object_address(waiter->task, use);
     g_autofree char *identity = identity_of(waiter->task, address);
-    g_autofree char *name = g_strdup_printf("0x%" PRIx64, address);
-    WaitObject *object = profile_wait_object(waits->profile, identity, name);
+    WaitObject *object = object_named_by_address(waits, identity, address);
     if (!g_hash_table_add(waits->futex_objects, object))
         return object;
 
     const char *stream =
-        use.glibc && use.kind == WAIT_STDIO ? glibc_stream_name(use.glibc, waiter, address) : NULL;
-    Placement placement = address_space_place_data(waiter->space, address);
-    LockVariable variable = {object, placement.module, address - placement.bias,
-                             use.kind == WAIT_CONDITION ? CONDITION_SIZE : 0};
+        use.libc && use.kind == WAIT_STDIO ? libc_stream_name(use.libc, waiter) : NULL;
     if (stream)
         object->name = profile_string(waits->profile, stream);
-    else if (variable.module)
-        g_array_append_val(waits->variables, variable);
+    else
+        add_if_variable(waits, object, waiter->space, address,
+                        use.kind == WAIT_CONDITION ? CONDITION_SIZE : 0);
+    return object;
+}
+
+const WaitObject *waits_object_at(Waits *waits, pid_t pid, AddressSpace *space, uint64_t address)
+{
+    g_autofree char *identity = private_identity(pid, address);
+    WaitObject *object = object_named_by_address(waits, identity, address);
+    if (g_hash_table_add(waits->futex_objects, object))
+        add_if_variable(waits, object, space, address, GO_MUTEX_SIZE);
     return object;
 }
 

@@ -1,10 +1,12 @@
-/* The lock, condition or the like that a futex is part of, and its name. */
+/* The object that a futex is part of, such as a lock or a condition variable, and its name. */
 #pragma once
 
 #include "waits/futex_use.h"
 
-/* Processes that share its memory get the same object. */
+/*
+ * Returns the object that the waiter sleeps on. One in shared memory is the same in all processes.
+ */
 const WaitObject *futex_object(Waits *waits, const Waiter *waiter, FutexUse use);
 
-/* The mapping that the task's futex is in, if other processes may have it too; otherwise NULL. */
+/* Returns the mapping of the task's futex if other processes may share it; otherwise NULL. */
 const Mapping *futex_shared_mapping(const Task *task);

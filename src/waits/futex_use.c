@@ -3,40 +3,43 @@
 #include <linux/futex.h>
 #include <string.h>
 
+#include "process/lock_words.h"
 #include "symbols/plt.h"
-#include "target/lock_words.h"
 
 enum {
-    DEEPEST_FRAME = 8,
-    MOST_MODULES = 2,
+    MAX_FRAME_DEPTH = 8,
+    MAX_MODULES = 2,
 };
 
 #define INTERNAL_LOCK "lll_lock_wait_private"
 
 typedef struct {
-    const char *globs; /* with spaces between */
+    const char *globs; /* separated by spaces */
     WaitKind kind;
     bool is_private;
     unsigned offset;
-} Naming;
+    bool destroys;
+} FutexFunction;
 
-/* Symbols are matched as they are, mangled or not, but for their leading underscores. */
-static const Naming namings[] = {
+/* Symbols are matched without their leading underscores, and are not demangled. */
+static const FutexFunction futex_functions[] = {
     {"pthread_cond_*wait* cnd_*wait g_cond_wait* *7Condvar*wait*", .kind = WAIT_CONDITION},
+    {"pthread_cond_destroy cnd_destroy", .kind = WAIT_CONDITION, .destroys = true},
     {"pthread_mutex_*lock* mtx_*lock g_mutex_lock* *5Mutex14lock_contended*", .kind = WAIT_MUTEX},
     {"*6RwLock15write_contended*", .kind = WAIT_RWLOCK, .offset = 4},
     {"pthread_rwlock_*lock *6RwLock*_contended*", .kind = WAIT_RWLOCK},
     {"sem_*wait* new_sem_wait*", .kind = WAIT_SEMAPHORE},
     {"pthread_barrier_wait", .kind = WAIT_BARRIER},
     {"pthread_*join* thrd_join", .kind = WAIT_JOIN},
-    {"pthread_once* cxa_guard_acquire pthread_cond_signal pthread_cond_broadcast",
+    {"pthread_once* call_once *4Once4call* cxa_guard_acquire pthread_cond_signal "
+     "pthread_cond_broadcast",
      .kind = WAIT_LOCK},
     {"*8RawMutex9lock_slow*", .kind = WAIT_MUTEX, .is_private = true},
     {"*9RawRwLock*_slow*", .kind = WAIT_RWLOCK, .is_private = true},
 };
 
-/* For the callers of INTERNAL_LOCK. */
-static const Naming internal_namings[] = {
+/* What an INTERNAL_LOCK protects, by the function that called it. */
+static const FutexFunction internal_futex_functions[] = {
     {"malloc* calloc realloc free cfree libc_*alloc libc_free int_free* *memalign aligned_alloc "
      "mallinfo* arena_get* Zd?Pv*",
      .kind = WAIT_MALLOC},
@@ -45,7 +48,8 @@ static const Naming internal_namings[] = {
      .kind = WAIT_STDIO},
 };
 
-static const Naming *find_naming(const Naming *table, size_t count, const char *name)
+static const FutexFunction *find_futex_function(const FutexFunction *table, size_t count,
+                                                const char *name)
 {
     for (size_t i = 0; i < count; i++) {
         g_auto(GStrv) globs = g_strsplit(table[i].globs, " ", -1);
@@ -65,20 +69,29 @@ static void add_name(GPtrArray *names, const char *symbol)
     g_ptr_array_add(names, g_strndup(symbol, strcspn(symbol, "@")));
 }
 
-/* A tail call leaves no frame, but a call from another module says what it asked for. */
+/* Callers in another module matter only for these, which say nothing themselves. */
+static bool is_bare_call(const char *name)
+{
+    return g_str_equal(name, "syscall") || g_str_equal(name, "pause_nocancel");
+}
+
+/*
+ * Returns the names of the innermost functions. A tail call leaves no frame, so where a call
+ * crosses modules the name of the PLT entry that it went through is added too. A caller that was
+ * found by following the code to a return counts, since musl has no unwind tables.
+ */
 static GPtrArray *inner_names(const GArray *frames, unsigned first)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     unsigned modules = 1;
-    for (unsigned i = first; i < MIN(frames->len, (unsigned)DEEPEST_FRAME); i++) {
+    for (unsigned i = first; i < MIN(frames->len, (unsigned)MAX_FRAME_DEPTH); i++) {
         const RawFrame *frame = &g_array_index(frames, RawFrame, i);
         if (!frame->module || !module_file(frame->module) || frame->is_signal_frame ||
-            unwind_method_is_guess(frame->unwound_by))
+            (unwind_method_is_guess(frame->unwound_by) && frame->unwound_by != UNWOUND_BY_EPILOGUE))
             break;
         if (i > first && frame->module != frame[-1].module) {
             add_name(names, plt_callee_name(module_file(frame->module), frame->module_address + 1));
-            /* Only syscall(2) leaves the meaning to its caller. */
-            if (++modules > MOST_MODULES || !names->len || !g_str_equal(names->pdata[0], "syscall"))
+            if (++modules > MAX_MODULES || !names->len || !is_bare_call(names->pdata[0]))
                 break;
         }
         const Symbol *symbol = module_symbol_at(frame->module, frame->module_address);
@@ -87,58 +100,71 @@ static GPtrArray *inner_names(const GArray *frames, unsigned first)
     return names;
 }
 
-static FutexUse use_by_names(Waits *waits, const GArray *frames)
+/* A stripped glibc before 2.34 has no name for INTERNAL_LOCK, which sleeps in this way. */
+static bool may_be_internal_lock(const Task *task, const RawFrame *innermost)
+{
+    return futex_operation(task) == FUTEX_WAIT && task->lock.address &&
+           module_is_shared_glibc(innermost->module) &&
+           !module_symbol_at(innermost->module, innermost->module_address);
+}
+
+static const FutexFunction *find_innermost(const GPtrArray *names, bool is_internal,
+                                           bool may_be_internal)
+{
+    const FutexFunction *known = NULL;
+    for (unsigned i = 0; !known && i < names->len; i++) {
+        if (!is_internal)
+            known = find_futex_function(futex_functions, G_N_ELEMENTS(futex_functions),
+                                        names->pdata[i]);
+        if (!known && (is_internal || may_be_internal))
+            known = find_futex_function(internal_futex_functions,
+                                        G_N_ELEMENTS(internal_futex_functions), names->pdata[i]);
+    }
+    return known;
+}
+
+static FutexUse use_by_names(const Task *task, const GArray *frames)
 {
     /* 32-bit x86 makes its system calls in the vDSO. */
-    const Module *innermost_module = frames->len ? g_array_index(frames, RawFrame, 0).module : NULL;
-    unsigned first = innermost_module && module_path(innermost_module)[0] == '[';
+    const RawFrame *frame = (const RawFrame *)frames->data;
+    unsigned first = frames->len && frame->module && module_path(frame->module)[0] == '[';
+    if (first >= frames->len || !frame[first].module)
+        return (FutexUse){.kind = WAIT_FUTEX};
     g_autoptr(GPtrArray) names = inner_names(frames, first);
     const char *innermost = names->len ? names->pdata[0] : "";
     bool is_internal = g_str_equal(innermost, INTERNAL_LOCK);
-    FutexUse use = {.kind = is_internal ? WAIT_LOCK : WAIT_FUTEX};
-    if (first < frames->len && !g_str_equal(innermost, "syscall"))
-        use.glibc = glibc_in(waits, g_array_index(frames, RawFrame, first).module);
-    for (unsigned i = 0; i < names->len; i++) {
-        const Naming *naming =
-            is_internal
-                ? find_naming(internal_namings, G_N_ELEMENTS(internal_namings), names->pdata[i])
-                : find_naming(namings, G_N_ELEMENTS(namings), names->pdata[i]);
-        if (naming)
-            return (FutexUse){naming->kind, use.glibc, naming->is_private, naming->offset};
-    }
-    return use;
-}
-
-/* pthread_cond_wait ends by taking its mutex again, in a function that has no public name. */
-static bool retakes_mutex(const Task *task, FutexUse use)
-{
-    return use.glibc && use.kind == WAIT_CONDITION && task->lock.address &&
-           task->lock.address % task->process->arch->word_size == 0 &&
-           ((int)task->call.args[1] & FUTEX_CMD_MASK) == FUTEX_WAIT;
-}
-
-/* After a tail call to pthread_join no name is left, but the futex is a thread's ID in its
- * pthread_t. */
-static bool is_nameless_join(const Task *task, FutexUse use)
-{
-    const Syscall *call = &task->call;
-    return use.kind == WAIT_FUTEX && use.glibc && use.glibc->tid_offset &&
-           !(call->args[1] & FUTEX_PRIVATE_FLAG) && glibc_may_be_tid(use.glibc, call->args[0]) &&
-           process_find_task(task->process, (pid_t)call->args[2]);
+    const Libc *libc = g_str_equal(innermost, "syscall") ? NULL : libc_in(frame[first].module);
+    const FutexFunction *known =
+        find_innermost(names, is_internal, may_be_internal_lock(task, frame + first));
+    if (!known)
+        return (FutexUse){.kind = is_internal ? WAIT_LOCK : WAIT_FUTEX, .libc = libc};
+    return (FutexUse){known->kind, libc, known->is_private, known->offset, known->destroys};
 }
 
 FutexUse futex_use_of(Waits *waits, const Waiter *waiter)
 {
+    Task *task = waiter->task;
     FutexUse *known = g_hash_table_lookup(waits->futex_uses, waiter->stack);
     if (!known) {
         known = g_new(FutexUse, 1);
-        *known = use_by_names(waits, waiter->frames);
+        *known = use_by_names(task, waiter->frames);
         g_hash_table_insert(waits->futex_uses, (void *)waiter->stack, known);
     }
     FutexUse use = *known;
-    if (futex_inherits_priority(&waiter->task->call) || retakes_mutex(waiter->task, use))
+    if (futex_inherits_priority(&task->call))
         use.kind = WAIT_MUTEX;
-    else if (is_nameless_join(waiter->task, use))
-        use.kind = WAIT_JOIN;
+    else if (use.libc && !use.destroys)
+        use.kind = use.libc->classify(task, use.kind);
+    /* A mutex that is changing hands is unrecognisable at times, but its stack stays the same. */
+    if (known->kind == WAIT_FUTEX && use.kind == WAIT_MUTEX && use.libc == &glibc &&
+        waiter->frames->len > 1)
+        known->kind = WAIT_MUTEX;
+    use.is_private |= use.libc && !use.libc->object_address(task, use.kind);
     return use;
+}
+
+bool futex_use_is_in_glibc_mutex(const Waiter *waiter)
+{
+    FutexUse use = use_by_names(waiter->task, waiter->frames);
+    return use.libc == &glibc && use.kind == WAIT_MUTEX;
 }

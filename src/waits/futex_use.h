@@ -1,14 +1,18 @@
-/* What a futex is being used as, from the names of the functions that sleep on it. */
+/* What a futex is for, such as a mutex or a join, from its words and its waiter's stack. */
 #pragma once
 
-#include "waits/glibc.h"
+#include "waits/libc.h"
 
 typedef struct {
     WaitKind kind;
-    Glibc *glibc;    /* NULL unless the futex is in one of glibc's own types */
-    bool is_private; /* the futex is the thread's own, and says nothing of what it waits for */
-    unsigned offset; /* of the futex in a lock that is not glibc's */
+    const Libc *libc; /* NULL unless the futex is in one of the C library's own types */
+    bool is_private;  /* a per-thread futex, whose address does not identify the lock */
+    unsigned offset;  /* of the futex in a lock that is not the C library's */
+    bool destroys;    /* it is destroying a condition, and waits for the waiters to leave */
 } FutexUse;
 
-/* Of kind WAIT_FUTEX if no name tells. The names of each stack are looked at only once. */
+/* Classifies the waiter's futex; WAIT_FUTEX if nothing is recognised. */
 FutexUse futex_use_of(Waits *waits, const Waiter *waiter);
+
+/* Whether the names on its stack show the waiter locking a glibc mutex, whatever its call. */
+bool futex_use_is_in_glibc_mutex(const Waiter *waiter);

@@ -1,54 +1,20 @@
 #include "waits/futexes.h"
 
 #include <linux/futex.h>
-#include <string.h>
 
-#include "target/lock_words.h"
+#include "process/lock_words.h"
+#include "waits/endless.h"
 #include "waits/futex_object.h"
 #include "waits/holders.h"
 
-/* Positions in LockWords, which begin at the futex. */
-enum {
-    MUTEX_OWNER = 2,
-    STDIO_OWNER = 2,
-    RWLOCK_WRITER = 4, /* from the first of its two futexes, which says whose phase it is */
-    RWLOCK_WRITER_32 = 5,
-    RWLOCK_WRITE_PHASE = 1,
-};
+#define DETAIL_REFUSED "which the kernel refused, as it would deadlock or its owner has exited"
 
-static bool word_is_owner(const Task *task)
+/* Returns the owner's ID in its own PID namespace; 0 if the lock has no owner or records none. */
+static pid_t owner_in(const uint32_t *words, const Task *task, WaitKind kind, const Libc *libc)
 {
-    return futex_inherits_priority(&task->call) || task->call.args[2] & FUTEX_WAITERS;
-}
-
-static bool is_on_phase_futex(const Task *task)
-{
-    return task->lock.address % (2 * sizeof(uint32_t)) == 0;
-}
-
-static unsigned writer_position(const Task *task)
-{
-    unsigned position = task->process->arch->word_size == 4 ? RWLOCK_WRITER_32 : RWLOCK_WRITER;
-    return is_on_phase_futex(task) ? position : position - 1;
-}
-
-/* The owner's ID in its own namespace; 0 if the lock is between owners, or records none. */
-static pid_t owner_in(const uint32_t *words, const Task *task, WaitKind kind, const Glibc *glibc)
-{
-    uint64_t thread = 0;
-    if (!words[0] || !(glibc || futex_inherits_priority(&task->call)))
-        return 0;
-    switch (kind) {
-    case WAIT_MUTEX:
-        return (pid_t)(word_is_owner(task) ? words[0] & FUTEX_TID_MASK : words[MUTEX_OWNER]);
-    case WAIT_RWLOCK:
-        return (pid_t)words[writer_position(task)];
-    case WAIT_STDIO:
-        memcpy(&thread, &words[STDIO_OWNER], task->process->arch->word_size);
-        return glibc_thread_id(glibc, task, thread);
-    default:
-        return 0;
-    }
+    if (futex_inherits_priority(&task->call))
+        return (pid_t)(words[0] & FUTEX_TID_MASK);
+    return libc ? libc->owner(task, kind, words) : 0;
 }
 
 static bool maps_same_memory(const MemoryMap *map, const Mapping *shared)
@@ -61,7 +27,8 @@ static bool maps_same_memory(const MemoryMap *map, const Mapping *shared)
     return false;
 }
 
-static void find_in_other_process(Waits *waits, const Task *task, pid_t owner, Wait *wait)
+/* The owner of a lock in shared memory, if it is a thread of another process of the target. */
+static const Task *find_sampled_owner(const Waits *waits, const Task *task, pid_t owner)
 {
     const Mapping *shared = futex_shared_mapping(task);
     const GPtrArray *processes = waits->target->processes;
@@ -70,29 +37,37 @@ static void find_in_other_process(Waits *waits, const Task *task, pid_t owner, W
         const Task *found = other->namespace_depth == task->process->namespace_depth
                                 ? process_find_task(other, owner)
                                 : NULL;
-        if (found && task_is_alive(found) && maps_same_memory(other->map, shared)) {
-            holders_add_task(wait, found);
-            return;
-        }
+        if (found && task_is_alive(found) && maps_same_memory(other->map, shared))
+            return found;
+    }
+    return NULL;
+}
+
+static void find_in_other_process(Waits *waits, const Task *task, pid_t owner, Wait *wait)
+{
+    const Task *found = find_sampled_owner(waits, task, owner);
+    if (found) {
+        holders_add_task(wait, found);
+        return;
     }
     g_autoptr(MemoryMap) map = task->process->namespace_depth ? NULL : memory_map_read(owner);
-    if (maps_same_memory(map, shared))
+    if (maps_same_memory(map, futex_shared_mapping(task)))
         holders_add_thread(waits, wait, owner);
 }
 
-static void add_foreign_owner(Waits *waits, const Task *task, pid_t owner, Wait *wait)
+static void add_owner_from_other_process(Waits *waits, const Task *task, pid_t owner, Wait *wait)
 {
     g_autofree char *key = g_strdup_printf("owner %p %d", (const void *)wait->object, owner);
-    const Wait *known = recent_find(&waits->holders, key);
+    const Wait *known = wait_cache_find(&waits->holders, key);
     if (!known) {
         find_in_other_process(waits, task, owner, wait);
-        known = recent_keep(&waits->holders, key, profile_wait(waits->profile, *wait));
+        known = wait_cache_add(&waits->holders, key, profile_wait(waits->profile, *wait));
     }
     wait->holder_count = known->holder_count;
     wait->holders[0] = known->holders[0];
 }
 
-/* A forked child's first thread carries on, under a new ID, with the locks that it had. */
+/* After fork(2), the child's main thread still holds its locks, which record its old thread ID. */
 static bool main_may_have_inherited(const Task *task)
 {
     ProcStat stat;
@@ -100,104 +75,131 @@ static bool main_may_have_inherited(const Task *task)
                                                stat.flags & TASK_FLAG_FORKED_WITHOUT_EXEC);
 }
 
-/* The kernel hands on a lock whose word is its owner, so that one is never abandoned. */
-static bool is_abandoned(Task *task, pid_t owner, WaitKind kind, const Glibc *glibc)
+/*
+ * Whether the lock still names an `owner` that is gone. The kernel releases a robust or
+ * priority-inheritance mutex when its owner exits, so such a mutex is never abandoned.
+ */
+static bool is_abandoned(Task *task, pid_t owner, WaitKind kind, const Libc *libc)
 {
     LockWords now;
-    return !word_is_owner(task) && !main_may_have_inherited(task) &&
+    return !futex_word_is_owner(&task->call) && !main_may_have_inherited(task) &&
            task_read_memory(task, task->lock.address, now.words, sizeof now.words) &&
-           owner_in(now.words, task, kind, glibc) == owner && task_is_in_same_sleep(task);
+           owner_in(now.words, task, kind, libc) == owner && task_is_in_same_sleep(task);
 }
 
-/* Containers that share a file have IDs of their own, and the lock does not say whose it has. */
+/*
+ * A lock in a file that containers share does not say which PID namespace its owner's ID is from.
+ */
 static bool may_be_in_other_namespace(const Task *task)
 {
     const Mapping *shared = task->process->namespace_depth ? futex_shared_mapping(task) : NULL;
     return shared && !g_str_has_prefix(shared->path, "/dev/zero");
 }
 
-static bool is_in_read_phase(const Task *task)
-{
-    uint32_t phase = task->lock.words[0];
-    return task->lock.known && is_on_phase_futex(task) && phase && !(phase & RWLOCK_WRITE_PHASE);
-}
-
-/* Returns the owner's task if it is in the waiter's process. */
-static const Task *add_owner(Waits *waits, Task *task, const Glibc *glibc, Wait *wait)
+/* Adds the lock's owner to `wait`. Returns the owner's task if it is in the waiter's process. */
+static const Task *add_owner(Waits *waits, Task *task, const Libc *libc, Wait *wait)
 {
     const uint32_t *words = task->lock.words;
-    pid_t owner = task->lock.known ? owner_in(words, task, wait->kind, glibc) : 0;
+    pid_t owner = task->lock.known ? owner_in(words, task, wait->kind, libc) : 0;
     if (may_be_in_other_namespace(task))
         return NULL;
-    const Task *holder = owner > 0 ? process_find_task(task->process, owner) : NULL;
+    Task *holder = owner > 0 ? process_find_task(task->process, owner) : NULL;
+    if (!lock_words_are_proved(task, holder && task_is_alive(holder) ? holder : NULL) &&
+        !lock_words_are_proved_late(task, holder))
+        return holder;
     if (holder && task_is_alive(holder)) {
         holders_add_task(wait, holder);
-    } else if (owner > 0 && task->process->core) {
-        return NULL; /* a debugger outside a container writes other IDs than the locks have */
+    } else if (owner > 0 && task->process->dump) {
+        return NULL; /* a core taken from outside a container has other IDs than its locks */
     } else if (owner > 0 && futex_shared_mapping(task)) {
-        add_foreign_owner(waits, task, owner, wait);
+        if (lock_words_are_proved(task, find_sampled_owner(waits, task, owner)))
+            add_owner_from_other_process(waits, task, owner, wait);
     } else if (owner > 0 && wait->kind != WAIT_STDIO &&
-               is_abandoned(task, owner, wait->kind, glibc)) {
+               is_abandoned(task, owner, wait->kind, libc)) {
         g_autofree char *detail = g_strdup_printf(
             "whose owner, thread %d, has exited or was left behind by a fork", owner);
         wait->detail = profile_string(waits->profile, detail);
-        wait->hopeless = true;
-    } else if (!owner && glibc && wait->kind == WAIT_RWLOCK && is_in_read_phase(task)) {
+        wait->unobtainable = true;
+    } else if (!owner && libc && wait->kind == WAIT_RWLOCK && libc->is_held_by_readers(task)) {
         wait->detail = "held by readers";
     }
     return holder;
 }
 
-static const Wait *with_owner(Waits *waits, Task *task, const Glibc *glibc, Wait wait)
+static const Wait *with_owner(Waits *waits, Task *task, const Libc *libc, Wait wait)
 {
-    const Task *holder = add_owner(waits, task, glibc, &wait);
-    wait.provoked = pause_may_have_provoked(task, holder);
+    const Task *holder = add_owner(waits, task, libc, &wait);
+    wait.caused_by_pause = pause_may_have_caused_wait(task, holder);
+    if (!holder)
+        endless_check_alone(task, &wait);
     return profile_wait(waits->profile, wait);
 }
 
-/* A joiner sleeps on the ID in the other's pthread_t, unless this glibc has a state there. */
-static void add_joined_thread(const Task *task, const Glibc *glibc, Wait *wait)
+static void add_joined_thread(const Task *task, const Libc *libc, Wait *wait)
 {
-    if (!glibc_may_be_tid(glibc, task->call.args[0]))
-        return;
-    const Task *joined = process_find_task(task->process, (pid_t)task->call.args[2]);
+    pid_t id = libc->joined_thread(task);
+    const Task *joined = id ? process_find_task(task->process, id) : NULL;
     if (joined && joined != task && task_is_alive(joined))
         holders_add_task(wait, joined);
 }
 
-/* When the kernel refuses a priority-inheritance lock, glibc sleeps on a zero of its own. */
+/* When FUTEX_LOCK_PI fails with EDEADLK or ESRCH, libc sleeps on a local futex that holds 0. */
 static bool was_refused(const Task *task, FutexUse use)
 {
-    return use.glibc && use.kind == WAIT_MUTEX && !task->lock.address &&
+    return use.libc && use.kind == WAIT_MUTEX && !task->lock.address &&
            (uint32_t)task->call.args[2] == 0;
 }
 
-Blockage futex_identify(Waits *waits, const Waiter *waiter)
+/* Some libraries leave out FUTEX_PRIVATE_FLAG for memory that is private all the same. */
+static bool is_private(const Task *task)
+{
+    return task->call.args[0] != UNKNOWN_ARGUMENT &&
+           (task->call.args[1] & FUTEX_PRIVATE_FLAG ||
+            (!task->process->dump && !futex_shared_mapping(task)));
+}
+
+WaitState futex_identify(Waits *waits, const Waiter *waiter)
 {
     Task *task = waiter->task;
     FutexUse use = futex_use_of(waits, waiter);
-    Wait wait = {.kind = use.kind, .timed = task->call.args[3] != 0};
+    Wait wait = {
+        .kind = use.kind, .timed = task->call.args[3] != 0, .is_private = is_private(task)};
     if (was_refused(task, use)) {
-        wait.hopeless = true;
-        wait.detail = "which the kernel refused, as it would deadlock or its owner has exited";
+        wait.unobtainable = true;
+        wait.detail = DETAIL_REFUSED;
     } else if (use.kind == WAIT_JOIN) {
-        if (use.glibc)
-            add_joined_thread(task, use.glibc, &wait);
+        if (use.libc)
+            add_joined_thread(task, use.libc, &wait);
     } else if (!use.is_private && task->call.args[0] != UNKNOWN_ARGUMENT) {
         wait.object = futex_object(waits, waiter, use);
     }
-    return (Blockage){.wait = wait_kind_is_lock(wait.kind)
-                                  ? with_owner(waits, task, use.glibc, wait)
-                                  : profile_wait(waits->profile, wait),
-                      .glibc = use.glibc};
+    if (use.destroys)
+        endless_check_destroyed(waits, task, &wait);
+    if (!wait_kind_is_lock(wait.kind))
+        endless_check_alone(task, &wait);
+    return (WaitState){.wait = wait_kind_is_lock(wait.kind)
+                                   ? with_owner(waits, task, use.libc, wait)
+                                   : profile_wait(waits->profile, wait),
+                       .libc = use.libc};
 }
 
-const Wait *futex_update(Waits *waits, Task *task, const Blockage *blockage)
+const Wait *futex_update(Waits *waits, Task *task, const WaitState *wait_state)
 {
-    const Wait *old = blockage->wait;
-    if (!wait_kind_is_lock(old->kind) || (!old->object && !old->provoked))
+    const Wait *old = wait_state->wait;
+    if (!wait_kind_is_lock(old->kind) || (!old->object && !old->caused_by_pause))
         return old;
-    Wait wait =
-        old->object ? (Wait){.kind = old->kind, .object = old->object, .timed = old->timed} : *old;
-    return with_owner(waits, task, blockage->glibc, wait);
+    Wait wait = old->object ? (Wait){.kind = old->kind,
+                                     .object = old->object,
+                                     .timed = old->timed,
+                                     .is_private = old->is_private}
+                            : *old;
+    return with_owner(waits, task, wait_state->libc, wait);
+}
+
+const Wait *futex_refusal_in_pause(Waits *waits, const Waiter *waiter)
+{
+    if (!futex_use_is_in_glibc_mutex(waiter))
+        return NULL;
+    return profile_wait(waits->profile,
+                        (Wait){.kind = WAIT_MUTEX, .unobtainable = true, .detail = DETAIL_REFUSED});
 }

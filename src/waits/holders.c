@@ -2,7 +2,7 @@
 
 static void add(Wait *wait, Holder holder)
 {
-    if (wait->holder_count < MOST_HOLDERS)
+    if (wait->holder_count < MAX_HOLDERS)
         wait->holders[wait->holder_count++] = holder;
 }
 
@@ -36,12 +36,12 @@ void holders_add_process(Waits *waits, Wait *wait, pid_t pid)
 
 void holders_add_openers(Waits *waits, Wait *wait, const OpenerQuery *query)
 {
-    g_autoptr(GArray) pids = openers_find(waits->openers, query, MOST_HOLDERS);
+    g_autoptr(GArray) pids = openers_find(waits->openers, query, MAX_HOLDERS);
     for (unsigned i = 0; i < pids->len; i++)
         holders_add_process(waits, wait, g_array_index(pids, pid_t, i));
 }
 
-bool pause_may_have_provoked(const Task *task, const Task *holder)
+bool pause_may_have_caused_wait(const Task *task, const Task *holder)
 {
-    return task->fresh && task->blocked_in_pause && (!holder || holder->status == TASK_CAUGHT);
+    return task->fresh && task->blocked_in_pause && (!holder || holder->status == TASK_IN_PAUSE);
 }

@@ -2,7 +2,8 @@
 
 #include <time.h>
 
-#include "target/syscalls.h"
+#include "process/syscalls.h"
+#include "process/task_call.h"
 
 static Wait sleep_of(Waits *waits, double seconds)
 {
@@ -15,7 +16,10 @@ static Wait sleep_of(Waits *waits, double seconds)
     return (Wait){.kind = WAIT_SLEEP, .detail = profile_string(waits->profile, detail)};
 }
 
-/* A stop makes the kernel write the time that is left to `remainder`, often the same place. */
+/*
+ * A ptrace stop interrupts the sleep, and the kernel then writes the time left to `remainder`. If
+ * that is the same struct as `request`, the length that was asked for is lost.
+ */
 static Wait sleep_at(Waits *waits, const Task *task, uint64_t request, uint64_t remainder,
                      double fractions_per_second)
 {
@@ -38,7 +42,7 @@ Wait clock_nanosleep_wait(Waits *waits, Task *task)
     return sleep_at(waits, task, task->call.args[2], task->call.args[3], NS_PER_SECOND);
 }
 
-Wait empty_poll_wait(Waits *waits, Task *task)
+Wait poll_without_fds_wait(Waits *waits, Task *task)
 {
     const Arch *arch = task->process->arch;
     Timeout timeout;

@@ -1,5 +1,8 @@
 #include "waits/waits.h"
 
+#include <string.h>
+
+#include "process/task_kernel.h"
 #include "waits/children.h"
 #include "waits/descriptors.h"
 #include "waits/file_locks.h"
@@ -9,8 +12,8 @@
 #include "waits/sleeps.h"
 
 #define HOLDER_LIFETIME_NS (50 * NS_PER_MS)
-#define DIGEST_LIFETIME_NS NS_PER_SECOND
-#define LONGEST_UNCHECKED_NS NS_PER_SECOND
+#define POLL_SUMMARY_LIFETIME_NS NS_PER_SECOND
+#define MAX_UNCHECKED_NS NS_PER_SECOND
 
 static int argument(const Task *task, unsigned index)
 {
@@ -58,9 +61,9 @@ static Wait second_path_wait(Waits *waits, Task *task)
 }
 
 typedef struct {
-    const char *syscalls; /* with spaces between */
+    const char *syscalls; /* separated by spaces */
     Wait (*find)(Waits *waits, Task *task);
-    WaitKind kind; /* if there is nothing to find, or only a core to find it in */
+    WaitKind kind; /* used if `find` is NULL, or the process is a core file */
 } Rule;
 
 static const Rule rules[] = {
@@ -113,12 +116,12 @@ Waits *waits_new(Profile *profile, const Target *target)
         .sockets = sockets_new(),
         .rules = index_rules(),
         .futex_uses = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .glibcs = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+
         .last_links = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .futex_objects = g_hash_table_new(NULL, NULL),
         .variables = g_array_new(false, false, sizeof(LockVariable)),
-        .holders = recent_new(HOLDER_LIFETIME_NS),
-        .digests = recent_new(DIGEST_LIFETIME_NS),
+        .holders = wait_cache_new(HOLDER_LIFETIME_NS),
+        .poll_summaries = wait_cache_new(POLL_SUMMARY_LIFETIME_NS),
     };
     return waits;
 }
@@ -129,24 +132,45 @@ void waits_free(Waits *waits)
     sockets_free(waits->sockets);
     g_hash_table_unref(waits->rules);
     g_hash_table_unref(waits->futex_uses);
-    g_hash_table_unref(waits->glibcs);
+
     g_hash_table_unref(waits->last_links);
     g_hash_table_unref(waits->futex_objects);
     g_array_unref(waits->variables);
-    recent_clear(&waits->holders);
-    recent_clear(&waits->digests);
+    wait_cache_clear(&waits->holders);
+    wait_cache_clear(&waits->poll_summaries);
     g_free(waits);
+}
+
+void waits_empty_caches(Waits *waits)
+{
+    wait_cache_empty(&waits->holders);
+    wait_cache_empty(&waits->poll_summaries);
+}
+
+/*
+ * .NET always has a thread that waits for a debugger to open a FIFO, and one that reads its signals
+ * from a pipe. Both are idle, but as waits for a file or a pipe they would look stuck.
+ */
+static bool is_dotnet_helper(const Task *task, const Wait *wait)
+{
+    return (wait->kind == WAIT_FILE && wait->object &&
+            strstr(wait->object->name, "clr-debug-pipe-")) ||
+           (wait->kind == WAIT_PIPE && g_str_equal(task->name, ".NET SigHandler"));
 }
 
 static const Wait *syscall_wait(Waits *waits, Task *task, const char *syscall)
 {
     const Rule *rule = syscall ? g_hash_table_lookup(waits->rules, syscall) : NULL;
-    bool can_find = rule && rule->find && !task->process->core;
+    bool can_find = rule && rule->find && !task->process->dump;
     Wait wait =
         can_find ? rule->find(waits, task) : (Wait){.kind = rule ? rule->kind : WAIT_KERNEL};
-    /* No wait for work is uninterruptible, so the call has been held up on its way. */
+    /*
+     * A wait for work is never uninterruptible (state D), so something else has blocked the call.
+     */
     if (task->state == THREAD_DISK && wait_kind_is_for_work(wait.kind))
         wait = (Wait){.kind = WAIT_KERNEL};
+    if (task->state == THREAD_SLEEPING && is_dotnet_helper(task, &wait))
+        wait = (Wait){.kind = WAIT_EVENT, .object = wait.object};
     if (process_is_frozen(task->process))
         wait = (Wait){.kind = WAIT_FROZEN};
     bool is_in_kernel = task->state == THREAD_DISK || wait.kind == WAIT_KERNEL ||
@@ -166,28 +190,33 @@ static bool sleeps_on_futex(const Task *task)
     return task->state == THREAD_SLEEPING && g_strcmp0(syscall_of(task), "futex") == 0;
 }
 
-Blockage waits_identify(Waits *waits, const Waiter *waiter)
+WaitState waits_identify(Waits *waits, const Waiter *waiter)
 {
     Task *task = waiter->task;
     bool is_frozen = task->state != THREAD_RUNNING && process_is_frozen(task->process);
     if (!is_frozen && task->state != THREAD_SLEEPING && task->state != THREAD_DISK)
-        return (Blockage){0};
-    const Insight *insight = &waiter->insight;
-    if (!is_frozen && insight->has_wait &&
-        (sleeps_on_futex(task) || insight->kind == WAIT_COLLECTOR))
+        return (WaitState){0};
+    const RuntimeThreadState *runtime_state = &waiter->runtime_state;
+    if (!is_frozen && runtime_state->has_wait &&
+        (sleeps_on_futex(task) || runtime_state->kind == WAIT_COLLECTOR))
         return managed_identify(waits, waiter);
     if (!is_frozen && sleeps_on_futex(task))
         return futex_identify(waits, waiter);
+    const Wait *refusal = !is_frozen && g_strcmp0(syscall_of(task), "pause") == 0
+                              ? futex_refusal_in_pause(waits, waiter)
+                              : NULL;
+    if (refusal)
+        return (WaitState){.wait = refusal};
     int64_t now = clock_now();
-    return (Blockage){
+    return (WaitState){
         .wait = syscall_wait(waits, task, syscall_of(task)), .found_at = now, .checked_at = now};
 }
 
-/* The longer a wait has lasted, the less often it is looked at. */
-static bool is_due(const Blockage *blockage, int64_t now)
+/* The longer a wait has lasted, the less often its holders are looked up again. */
+static bool is_due(const WaitState *wait_state, int64_t now)
 {
-    int64_t age = blockage->checked_at - blockage->found_at;
-    return now - blockage->checked_at > CLAMP(age, HOLDER_LIFETIME_NS, LONGEST_UNCHECKED_NS);
+    int64_t age = wait_state->checked_at - wait_state->found_at;
+    return now - wait_state->checked_at > CLAMP(age, HOLDER_LIFETIME_NS, MAX_UNCHECKED_NS);
 }
 
 static bool can_change_hands(WaitKind kind)
@@ -196,21 +225,21 @@ static bool can_change_hands(WaitKind kind)
            kind == WAIT_CHILD || kind == WAIT_POLL;
 }
 
-void waits_update(Waits *waits, Task *task, Blockage *blockage)
+void waits_update(Waits *waits, Task *task, WaitState *wait_state)
 {
-    if (!blockage->wait)
+    if (!wait_state->wait)
         return;
-    if (!can_change_hands(blockage->wait->kind)) {
-        blockage->wait = blockage->managed_lock ? managed_update(waits, task, blockage)
-                                                : futex_update(waits, task, blockage);
+    if (!can_change_hands(wait_state->wait->kind)) {
+        wait_state->wait = wait_state->managed_lock ? managed_update(waits, task, wait_state)
+                                                    : futex_update(waits, task, wait_state);
         return;
     }
     int64_t now = clock_now();
-    if (!is_due(blockage, now) || !budget_allows(&waits->update_budget))
+    if (!is_due(wait_state, now) || !budget_allows(&waits->update_budget))
         return;
     const Wait *wait = syscall_wait(waits, task, syscall_of(task));
     if (task_is_in_same_sleep(task))
-        blockage->wait = wait;
-    blockage->checked_at = now;
+        wait_state->wait = wait;
+    wait_state->checked_at = now;
     budget_charge(&waits->update_budget, now);
 }

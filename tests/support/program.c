@@ -5,9 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "arch/arch.h"
-#include "target/breakpoint.h"
-#include "target/procfs.h"
+#include "base/units.h"
+#include "process/procfs.h"
 
 static void reset_signals(void *unused G_GNUC_UNUSED)
 {
@@ -55,6 +54,15 @@ Program *program_run(const char *format, ...)
     START_FROM_ARGUMENTS(program, format);
     program_wait(program);
     return program;
+}
+
+/* By default Go's runtime preempts the loop with a signal every 10 ms. */
+Program *start_spinning_go(const char *build)
+{
+    Program *target = target_start("env GODEBUG=asyncpreemptoff=1 %s", build);
+    int64_t at_ready = cpu_time_ns(target->pid);
+    AWAIT(cpu_time_ns(target->pid) > at_ready + 50 * NS_PER_MS);
+    return target;
 }
 
 static void close_once(int *fd)
@@ -117,6 +125,14 @@ char *program_read_line(Program *program)
     }
 }
 
+void program_await_line(Program *program, const char *part)
+{
+    for (bool found = false; !found;) {
+        g_autofree char *line = program_read_line(program);
+        found = strstr(line, part);
+    }
+}
+
 void program_free(Program *program)
 {
     if (!program->ended) {
@@ -175,12 +191,49 @@ pid_t find_thread(pid_t pid, const char *name)
     return 0;
 }
 
-/* The sampling thread is replaced whenever it has to let go of a thread, so this may start over. */
+GArray *list_children(pid_t pid)
+{
+    GArray *children = g_array_new(false, false, sizeof(pid_t));
+    g_autofree char *text = file_text("/proc/%1$d/task/%1$d/children", pid);
+    if (text)
+        procfs_parse_numbers(text, children);
+    return children;
+}
+
+pid_t find_descendant(pid_t pid, const char *name)
+{
+    g_autoptr(GArray) children = list_children(pid);
+    pid_t found = 0;
+    for (unsigned i = 0; !found && i < children->len; i++) {
+        pid_t child = g_array_index(children, pid_t, i);
+        found = find_thread(child, name) == child ? child : find_descendant(child, name);
+    }
+    return found;
+}
+
+bool is_asleep_in(pid_t tid, long number)
+{
+    g_autofree char *call = file_text("/proc/%d/syscall", tid);
+    g_autofree char *prefix = g_strdup_printf("%ld ", number);
+    return call && g_str_has_prefix(call, prefix) && state_of(tid) == 'S';
+}
+
+int64_t cpu_time_ns(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec time = {0};
+    ck_assert(clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0);
+    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+}
+
+/* stackshot replaces its sampling thread to detach from a thread that never stopped. */
 void await_sampling(const Program *stackshot)
 {
-    pid_t sampler;
+    pid_t first = find_thread(stackshot->pid, "sampler"), sampler;
+    long before = first ? status_number(first, "voluntary_ctxt_switches") : 0;
     AWAIT((sampler = find_thread(stackshot->pid, "sampler")) &&
-          status_number(sampler, "voluntary_ctxt_switches") >= 20);
+          status_number(sampler, "voluntary_ctxt_switches") >=
+              (sampler == first ? before : 0) + 20);
 }
 
 Scratch *scratch_new(void)
@@ -211,7 +264,9 @@ char *file_text(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *path = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return procfs_read("%s", path);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text;
 }
 
 unsigned count_occurrences(const char *text, const char *part)
@@ -236,32 +291,8 @@ int fuzz_rounds(int usual)
     return text ? (int)g_ascii_strtoll(text, NULL, 10) : usual;
 }
 
-bool can_trace_any(void)
+bool try_shell(const char *script)
 {
-    g_autofree char *scope = file_text("/proc/sys/kernel/yama/ptrace_scope");
-    return geteuid() == 0 || !scope || scope[0] == '0';
-}
-
-bool can_set_breakpoints(void)
-{
-    return breakpoint_measure_hit_ns() > 0;
-}
-
-bool anyone_can_set_breakpoints(void)
-{
-    g_autofree char *level = file_text("/proc/sys/kernel/perf_event_paranoid");
-    return can_set_breakpoints() && level && g_ascii_strtoll(level, NULL, 10) <= 2;
-}
-
-/* On x86-64 a missing one must fail its test. */
-bool target_is_built(const char *name)
-{
-    g_autofree char *path = g_build_filename(g_getenv("STACKSHOT_TARGETS"), name, NULL);
-    return arch_native() == &arch_x86_64 || g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
-int slowness(void)
-{
-    const char *factor = g_getenv("SLOWNESS");
-    return factor ? (int)g_ascii_strtoll(factor, NULL, 10) : 1;
+    g_autoptr(Program) shell = program_run("sh -c '%s'", script);
+    return shell->status == 0;
 }

@@ -10,7 +10,10 @@ enum {
     DEADLINE_S = 150,
 };
 
-/* Polls until `condition` holds. */
+/*
+ * Polls until `condition` holds. Use it to wait for a state, and never to run stackshot again
+ * until its answer is right.
+ */
 #define AWAIT(condition)                                                                           \
     for (gint64 await_end = g_get_monotonic_time() + (gint64)DEADLINE_S * G_USEC_PER_SEC;          \
          !(condition); g_usleep(500))                                                              \
@@ -20,20 +23,6 @@ enum {
     ck_assert_msg(strstr(text, part), "no \"%s\" in:\n%.3000s", part, text)
 #define assert_lacks(text, part)                                                                   \
     ck_assert_msg(!strstr(text, part), "\"%s\" is in:\n%.3000s", part, text)
-
-/* Ends the test, and says why it could not be run here. */
-#define SKIP_UNLESS(condition, reason)                                                             \
-    do {                                                                                           \
-        if (!(condition)) {                                                                        \
-            g_printerr("skipped %s: %s\n", tcase_name(), reason);                                  \
-            return;                                                                                \
-        }                                                                                          \
-    } while (0)
-
-/* For a target that is built only on x86-64, or not by a cross compiler. */
-#define SKIP_UNLESS_BUILT(name)                                                                    \
-    SKIP_UNLESS(target_is_built(name), "its program is not built for this machine")
-bool target_is_built(const char *name);
 
 typedef struct {
     pid_t pid;
@@ -53,15 +42,19 @@ Program *program_start(const char *format, ...) G_GNUC_PRINTF(1, 2);
 Program *target_start(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The same, and waits for its end. */
 Program *program_run(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* Starts a build of chain.go, and waits until it is in the loop that it never leaves. */
+Program *start_spinning_go(const char *build);
 
-/* Closes its input, reads its output to the end, and returns its status. */
+/* Closes the program's input, reads its output to the end, and returns its status. */
 int program_wait(Program *program);
-/* Waits for it to exit with status 0, and returns what it printed. The program keeps that. */
+/* Waits for the program to exit with status 0, and returns its output, which `program` owns. */
 const char *program_output(Program *program);
 void program_send(Program *program, const char *text);
 /* The caller frees the line, which has no newline. */
 char *program_read_line(Program *program);
-/* Kills it, if it is still there. */
+/* Reads and drops lines up to and including the first that contains `part`. */
+void program_await_line(Program *program, const char *part);
+/* Kills the program if it is still running. */
 void program_free(Program *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_free)
 
@@ -73,13 +66,22 @@ unsigned count_threads_in(pid_t pid, const char *states);
 long status_number(pid_t tid, const char *key);
 /* The ID of the thread with this name; 0 if there is none. */
 pid_t find_thread(pid_t pid, const char *name);
-/* Waits until stackshot's sampling thread has woken some times. */
+/* The ID of a descendant process with this name; 0 if there is none. */
+pid_t find_descendant(pid_t pid, const char *name);
+/* The child processes (pid_t) of the main thread of `pid`. The caller frees the array. */
+GArray *list_children(pid_t pid);
+/* Whether the thread is asleep in the system call with this number. */
+bool is_asleep_in(pid_t tid, long number);
+/* The CPU time that all threads of the process have used. */
+int64_t cpu_time_ns(pid_t pid);
+/* Waits until stackshot's sampling thread has slept and woken 20 more times. */
 void await_sampling(const Program *stackshot);
 
 /* A directory that is removed, with all in it, at the end of the scope. */
 typedef char Scratch;
 Scratch *scratch_new(void);
-/* One that every user can enter, with copies of stackshot and of the named targets. */
+/* A scratch directory that every user can enter, with copies of stackshot and of the named targets.
+ */
 Scratch *scratch_with_programs(const char *targets);
 void scratch_free(Scratch *scratch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
@@ -90,20 +92,10 @@ char *file_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void parse_numbers(const char *text, long *numbers, int count);
 unsigned count_occurrences(const char *text, const char *part);
 
-/* Whether a process that has not allowed it can be traced, which Yama may forbid. */
-bool can_trace_any(void);
-
-/* Whether this user can set hardware breakpoints, and whether every user can. */
-bool can_set_breakpoints(void);
-bool anyone_can_set_breakpoints(void);
-#define NO_BREAKPOINTS "hardware breakpoints cannot be set here"
-
-/* How many times slower than a real machine this one is, by SLOWNESS; tests ease their pace by it.
- */
-int slowness(void);
-
-/* `usual`, unless FUZZ_ROUNDS asks for a longer search. */
+/* How many damaged inputs to try: $FUZZ_ROUNDS, or else `usual`. */
 int fuzz_rounds(int usual);
 
 /* A prefix that runs a command as an unprivileged user, for a test that runs as root. */
 #define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
+/* Whether the script, which has no single quotes, succeeds. */
+bool try_shell(const char *script);

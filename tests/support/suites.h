@@ -1,8 +1,10 @@
 /* Registering tests. Each file is one suite: CK_RUN_SUITE=capture runs only capture.c. */
 #pragma once
 
+#include "support/machine.h"
 #include "support/program.h"
 
+/* Adds a test to the suite of `file`. Use TEST or TEST_EACH instead. */
 void register_test(const char *file, const TTest *const *test, int count);
 
 /* Defines a test that is run with `_i` from 0 to `count` - 1. */

@@ -1,5 +1,4 @@
-/* --args */
-#include "arch/arch.h"
+/* --args: the values of arguments. */
 #include "support/document.h"
 #include "support/suites.h"
 
@@ -29,7 +28,10 @@ static const struct {
     {"forgets", "lost", "7", true},
 };
 
-/* Fails on a wrong value. False if a busy machine made it too late to read one. */
+/*
+ * Fails the test on a wrong value. Returns false if stackshot gave up on the value because it was
+ * late: it allows 20 ms for reading strings, and 20 ms for a sleeping thread's registers.
+ */
 static bool check_value(const Json *thread, size_t index, bool is_optimized)
 {
     const char *name = expected[index].name,
@@ -38,25 +40,21 @@ static bool check_value(const Json *thread, size_t index, bool is_optimized)
         return slowness() > 1;
     /* AArch64 keeps a double in a vector register, and those are not copied. */
     if (is_optimized && g_str_equal(value, "<unavailable>"))
-        return arch_native() == &arch_aarch64 && g_str_equal(name, "ratio");
+        return ON_AARCH64 && g_str_equal(name, "ratio");
     bool is_lost =
         expected[index].may_be_lost && is_optimized && g_str_equal(value, "<optimized out>");
     ck_assert_msg(is_lost || g_str_equal(value, expected[index].value), "%s is %s", name, value);
     return true;
 }
 
-static bool check_all_values(const Program *target, bool is_optimized)
+static bool check_snapshot(const Json *snapshot, bool is_optimized)
 {
-    g_autoptr(Json) document = sample(target, "-n 3 -r 50 --args");
-    bool were_all_read = false;
-    FOR_EACH (snapshot, document, "snapshots") {
-        bool is_whole = true;
-        for (size_t i = 0; i < 2 * G_N_ELEMENTS(expected); i++)
-            is_whole &= check_value(thread_named(snapshot, i % 2 ? "spinner" : "sleeper"), i / 2,
-                                    is_optimized);
-        were_all_read |= is_whole;
+    bool has_all = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
+        has_all &= check_value(thread_named(snapshot, "spinner"), i, is_optimized);
+        has_all &= check_value(thread_named(snapshot, "sleeper"), i, is_optimized);
     }
-    return were_all_read;
+    return has_all;
 }
 
 TEST_EACH(arguments_are_right_or_said_to_be_gone, 5)
@@ -66,7 +64,12 @@ TEST_EACH(arguments_are_right_or_said_to_be_gone, 5)
     SKIP_UNLESS_BUILT(name);
     g_autoptr(Program) target = target_start("%s", name);
     AWAIT(count_threads_in(target->pid, "S") == 2);
-    AWAIT(check_all_values(target, _i >= 3));
+    g_autoptr(Json) document = sample(target, "-n 20 -r 100 --args");
+    unsigned with_all_values = 0;
+    FOR_EACH (snapshot, document, "snapshots")
+        with_all_values += check_snapshot(snapshot, _i >= 3);
+    /* The first snapshot loads the DWARF and may be late; no other has a reason to be. */
+    ck_assert_uint_ge(with_all_values, 19);
 }
 
 TEST(arguments_are_printed_under_their_frames_and_only_when_asked_for)

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "arch/arch.h"
 #include "support/document.h"
 #include "support/suites.h"
 
@@ -13,9 +12,7 @@ static Json *sample_in_mode(const Program *target, const char *options, int mode
     return sample(target, all);
 }
 
-/* There vfork is a clone, whose caller is only in a register that cannot be had without a stop. */
-#define ON_AARCH64 (arch_native() == &arch_aarch64)
-
+/* On AArch64 vfork is a clone, and its caller is only in a register that /proc does not show. */
 TEST_EACH(a_vfork_parent_is_reported_with_its_kernel_wait, 2)
 {
     g_autoptr(Program) target = target_start("awkward vfork");
@@ -34,11 +31,11 @@ TEST_EACH(a_vfork_parent_is_reported_with_its_kernel_wait, 2)
     ck_assert_str_eq(line, "resumed");
 }
 
-TEST_EACH(a_thread_that_keeps_becoming_unstoppable_is_always_let_go, 2)
+TEST_EACH(a_thread_that_keeps_becoming_unstoppable_is_always_released, 2)
 {
     g_autoptr(Program) target = target_start("awkward vfork 1");
     g_autoptr(Json) document = sample_in_mode(target, "-n 1000 -r 2000 --show 0", _i);
-    ck_assert_int_gt(cost_of(document, "spin", "total"), 950);
+    ck_assert_int_eq(cost_of(document, "spin", "total"), 1000);
     ck_assert_int_gt(cost_of(document, ON_AARCH64 ? "start_thread" : "keep_vforking", "total"),
                      900);
     pid_t parent = find_thread(target->pid, "parent");
@@ -53,12 +50,6 @@ static const struct {
     {"/sys/fs/cgroup/unified", "cgroup.freeze", "1", "0", "cgroup.events", "frozen 1"},
     {"/sys/fs/cgroup/freezer", "freezer.state", "FROZEN", "THAWED", "freezer.state", "FROZEN"},
 };
-
-static bool try_shell(const char *script)
-{
-    g_autoptr(Program) shell = program_run("sh -c '%s'", script);
-    return shell->status == 0;
-}
 
 static bool file_has(const char *directory, const char *name, const char *part)
 {
@@ -118,7 +109,7 @@ TEST_EACH(a_main_thread_that_has_exited, 2)
     AWAIT(state_of(target->pid) == 'Z');
     g_autoptr(Json) document = sample_in_mode(target, "-n 20 -r 1000", _i);
     FOR_EACH (snapshot, document, "snapshots")
-        ck_assert_int_eq(json_array_size(json_at(snapshot, "threads")), 1);
+        ck_assert_int_eq(length_at(snapshot, "threads"), 1);
     ck_assert_int_eq(cost_of(document, "brief_work", "total"), 20);
 }
 
@@ -140,8 +131,7 @@ TEST_EACH(two_stackshots_share_a_process, 2)
         program_start("stackshot -p %d -r 1000 -f json %s", target->pid, STOP_MODE(_i));
     await_sampling(first);
     g_autoptr(Json) document = sample_in_mode(target, "-n 500 -r 1000 --show 0", _i);
-    /* On a busy machine the other holds the thread for long, while that queues to be stopped. */
-    ck_assert_int_gt(cost_of(document, "spin_leaf", "running"), 100);
+    ck_assert_int_gt(cost_of(document, "spin_leaf", "running"), 400);
     kill(first->pid, SIGINT);
     program_output(first);
     AWAIT(count_threads_in(target->pid, "RS") == 2);
@@ -153,13 +143,16 @@ TEST(gdb_can_attach_in_mid_run_and_its_stop_is_shown)
     g_autoptr(Program) stackshot =
         program_start("stackshot -p %d -r 50 -f json --show all", target->pid);
     await_sampling(stackshot);
-    bool attached = false;
-    for (int attempt = 0; attempt < 5 && !attached; attempt++) { /* it may meet a pause */
-        g_autoptr(Program) gdb = program_run(
-            "gdb -q -nx -batch -p %d -ex 'shell sleep 0.5' -ex 'thread apply all bt'", target->pid);
-        attached = strstr(gdb->out, "spin_leaf") != NULL;
-    }
-    ck_assert(attached);
+    /* gdb cannot attach during a pause, and SIGTSTP suspends stackshot only between pauses. */
+    kill(stackshot->pid, SIGTSTP);
+    AWAIT(count_threads_in(stackshot->pid, "RSD") == 0);
+    g_autoptr(Program) gdb = program_start("gdb -q -nx -batch -p %d -ex 'shell echo attached; "
+                                           "read line' -ex 'thread apply all bt'",
+                                           target->pid);
+    program_await_line(gdb, "attached");
+    kill(stackshot->pid, SIGCONT);
+    await_sampling(stackshot);
+    assert_contains(program_output(gdb), "spin_leaf");
     kill(stackshot->pid, SIGINT);
     g_autoptr(Json) document = json_parse(program_output(stackshot));
     ck_assert_int_gt(cost_of(document, "spin_leaf", "total"),
@@ -170,7 +163,7 @@ TEST(gdb_can_attach_in_mid_run_and_its_stop_is_shown)
 TEST_EACH(an_unprivileged_user_samples_their_own_process, 2)
 {
     g_autoptr(Scratch) programs = scratch_with_programs("chain-gcc-O0");
-    const char *user = geteuid() == 0 ? AS_NOBODY : "";
+    const char *user = is_root() ? AS_NOBODY : "";
     g_autoptr(Program) target = target_start("%s %s/chain-gcc-O0", user, programs);
     AWAIT(state_of(target->pid) == 'S');
     g_autoptr(Program) run = program_run("%s %s/stackshot -p %d -n 50 -r 1000 -f json -a %s", user,
@@ -179,9 +172,9 @@ TEST_EACH(an_unprivileged_user_samples_their_own_process, 2)
     ck_assert_int_eq(cost_of(document, "outer", "total"), 100);
 }
 
-TEST(sleepers_that_proc_hides_are_stopped_but_still_time_out)
+TEST(sleeping_threads_that_proc_hides_are_stopped_but_still_time_out)
 {
-    SKIP_UNLESS(geteuid() == 0, "only root can hand out a capability");
+    SKIP_UNLESS_ROOT();
     g_autoptr(Scratch) programs = scratch_with_programs("");
     g_autoptr(Program) target = target_start("calls 1000000 1");
     /* The capability allows tracing, but /proc/PID/syscall opens only to its owner. */
@@ -218,8 +211,8 @@ TEST(deep_recursion_is_whole_up_to_the_limit_and_marked_past_it)
     g_autoptr(Program) deeper = target_start("awkward deep 100000");
     g_autoptr(Json) cut = sample(deeper, "-n 1");
     const Json *thread = json_at(cut, "snapshots.0.threads.0");
-    ck_assert_int_eq(json_array_size(json_at(thread, "frames")), 16384);
-    ck_assert(json_is_false(json_at(thread, "complete")));
+    ck_assert_int_eq(length_at(thread, "frames"), 16384);
+    ck_assert(!flag_at(thread, "complete"));
     g_autoptr(Program) text = program_run("stackshot -p %d -n 3 -r 100", deeper->pid);
     assert_contains(program_output(text), "limit of 16384 frames");
     ck_assert_uint_lt(count_occurrences(text->out, "\n"), 40);
@@ -230,13 +223,13 @@ TEST(deep_recursion_is_whole_up_to_the_limit_and_marked_past_it)
 
 TEST_EACH(a_corrupt_or_looping_stack_ends_early_and_says_so, 6)
 {
-    SKIP_UNLESS(_i != 1 || !ON_AARCH64, "this processor's tables do not go by the frame pointer");
+    SKIP_UNLESS(_i != 1 || !ON_AARCH64, "AArch64's unwind tables do not use the frame pointer");
     g_autoptr(Program) target = target_start("awkward-O0 damaged %d", _i);
     g_autoptr(Json) document = sample(target, "-n 1");
     const Json *thread = thread_named(json_at(document, "snapshots.0"), "damaged");
-    ck_assert(json_is_false(json_at(thread, "complete")));
+    ck_assert(!flag_at(thread, "complete"));
     ck_assert_str_eq(text_at(thread, "frames.1.function"), "damage_and_spin");
-    ck_assert_uint_le(json_array_size(json_at(thread, "frames")), 3);
+    ck_assert_uint_le(length_at(thread, "frames"), 3);
     assert_contains(text_at(thread, "incomplete_reason"), "corrupt");
 }
 

@@ -1,21 +1,20 @@
-/* --calls. */
+/* --calls: counting the calls of a function. */
 #include <signal.h>
 #include <unistd.h>
 
-#include "arch/arch.h"
 #include "support/document.h"
 #include "support/suites.h"
 
 TEST_EACH(calls_are_exact_from_constructors_to_late_threads_and_forks, 2)
 {
     SKIP_UNLESS_BUILT(_i ? "counted-i386" : "counted");
-    SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
+    SKIP_WITHOUT_BREAKPOINTS();
     g_autoptr(Json) document = sample_run(
         "--calls tick --calls getppid --calls slow_step -- counted%s", _i ? "-i386" : "");
     ck_assert_int_eq(cost_of(document, "tick", "calls"), 4001);
     ck_assert_int_eq(cost_of(document, "getppid", "calls"), 4000);
     ck_assert_int_eq(cost_of(document, "slow_step", "calls"), 100);
-    ck_assert_int_eq(cost_of(document, "main", "calls"), 0);
+    ck_assert(json_is_null(json_at(summary_row(document, "main"), "calls")));
     ck_assert_int_gt(cost_of(document, "slow_step", "ns_per_call"), 3000000);
     g_autofree char *notes = json_dumps(json_at(document, "notes"), 0);
     assert_contains(notes, "Counting cost the process");
@@ -23,7 +22,7 @@ TEST_EACH(calls_are_exact_from_constructors_to_late_threads_and_forks, 2)
 
 TEST(calls_of_a_running_process_survive_in_a_recording)
 {
-    SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
+    SKIP_WITHOUT_BREAKPOINTS();
     g_autoptr(Scratch) scratch = scratch_new();
     g_autoptr(Program) target = target_start("counted wait");
     g_autoptr(Program) recorder =
@@ -45,7 +44,7 @@ TEST(calls_of_a_running_process_survive_in_a_recording)
 
 TEST(a_mono_method_is_counted)
 {
-    SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
+    SKIP_WITHOUT_BREAKPOINTS();
     SKIP_UNLESS_BUILT("managed.exe");
     g_autoptr(Program) target = target_start("mono $STACKSHOT_TARGETS/managed.exe count");
     g_autoptr(Program) run =
@@ -58,7 +57,7 @@ TEST(a_mono_method_is_counted)
 
 TEST(killing_the_counter_leaves_the_process_unharmed)
 {
-    SKIP_UNLESS(can_set_breakpoints(), NO_BREAKPOINTS);
+    SKIP_WITHOUT_BREAKPOINTS();
     g_autoptr(Program) target = target_start("counted wait");
     g_autoptr(Program) run = program_start("stackshot -r 100 -p %d --calls tick", target->pid);
     await_sampling(run);
@@ -70,7 +69,7 @@ TEST(killing_the_counter_leaves_the_process_unharmed)
 
 TEST(an_unprivileged_user_can_count)
 {
-    SKIP_UNLESS(geteuid() == 0, "needs root, to become another user");
+    SKIP_UNLESS_ROOT();
     SKIP_UNLESS(anyone_can_set_breakpoints(), NO_BREAKPOINTS);
     g_autoptr(Scratch) scratch = scratch_with_programs("counted");
     g_autoptr(Program) run = program_run(
@@ -91,17 +90,19 @@ static const struct {
 
 TEST_EACH(what_cannot_be_counted_is_refused, G_N_ELEMENTS(refusals))
 {
-    SKIP_UNLESS(arch_native()->breakpoint_size, NO_BREAKPOINTS);
+    SKIP_UNLESS(!ON_AARCH64, NO_BREAKPOINTS);
     g_autoptr(Program) target = target_start("counted wait");
     g_autoptr(Program) run = program_run("stackshot -p %d %s", target->pid, refusals[_i].options);
     ck_assert_int_eq(run->status, refusals[_i].status);
     assert_contains(run->err, refusals[_i].message);
 }
 
-TEST_EACH(a_processor_without_breakpoints_is_refused_before_the_program_runs, 2)
+TEST_EACH(a_cpu_without_breakpoints_is_refused_before_the_program_runs, 2)
 {
+    SKIP_UNLESS(ON_AARCH64, ONLY_ON_AARCH64);
     g_autoptr(Program) run =
         program_run("stackshot %s -- echo ran", _i ? "alloc" : "run --calls malloc");
-    bool is_refused = run->status == 2 && !run->out[0] && strstr(run->err, "x86-64 only");
-    ck_assert_msg(is_refused == (arch_native() != &arch_x86_64), "%s", run->err);
+    ck_assert_int_eq(run->status, 2);
+    ck_assert_str_eq(run->out, "");
+    assert_contains(run->err, "x86-64 only");
 }

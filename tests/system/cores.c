@@ -11,14 +11,7 @@ static Json *read_core(const char *directory, const char *options)
     return json_parse(program_output(run));
 }
 
-static bool kernel_dumps_here(void)
-{
-    g_autofree char *pattern = file_text("/proc/sys/kernel/core_pattern");
-    g_autoptr(Program) probe = program_run("prlimit --core=unlimited true");
-    return pattern && g_str_has_prefix(pattern, "core") && probe->status == 0;
-}
-
-/* The filter leaves out the kernel's dump of qemu itself. */
+/* A coredump_filter of 0 keeps the kernel's own dump of qemu small. */
 static void dump_by_crashing(const char *directory, const char *command)
 {
     g_autoptr(Program) target =
@@ -50,7 +43,7 @@ static void assert_deadlock(const Json *document, const char *path)
     ck_assert_str_eq(text_at(finding, "kind"), "deadlock");
     assert_contains(text_at(finding, "text"), "mutex accounts");
     assert_contains(text_at(finding, "text"), "mutex orders");
-    ck_assert_uint_eq(json_array_size(json_at(finding, "tids")), 2);
+    ck_assert_uint_eq(length_at(finding, "tids"), 2);
     FOR_EACH (thread, document, "snapshots.0.threads")
         assert_whole_stack(thread, "");
 }
@@ -67,7 +60,7 @@ static void assert_crash(const Json *document)
 
 TEST_EACH(a_kernel_core_has_its_signal_first_and_its_deadlock, 2)
 {
-    SKIP_UNLESS(kernel_dumps_here(), "the kernel does not write cores to the working directory");
+    SKIP_UNLESS(kernel_dumps_here(), NO_CORE_FILES);
     g_autoptr(Scratch) directory = scratch_new();
     dump_by_crashing(directory, _i ? "crash-i386" : "crash");
     g_autoptr(Json) document = read_core(directory, "--args");
@@ -81,7 +74,7 @@ TEST_EACH(a_kernel_core_has_its_signal_first_and_its_deadlock, 2)
 
 TEST(a_stack_that_overflowed_is_still_read)
 {
-    SKIP_UNLESS(kernel_dumps_here(), "the kernel does not write cores to the working directory");
+    SKIP_UNLESS(kernel_dumps_here(), NO_CORE_FILES);
     g_autoptr(Scratch) directory = scratch_new();
     dump_by_crashing(directory, "crash overflow");
     g_autoptr(Json) document = read_core(directory, "");
@@ -137,7 +130,7 @@ TEST(a_wrong_executable_is_named_and_the_right_one_can_be_given)
 
 TEST(a_truncated_core_gives_what_it_has)
 {
-    SKIP_UNLESS(kernel_dumps_here(), "the kernel does not write cores to the working directory");
+    SKIP_UNLESS(kernel_dumps_here(), NO_CORE_FILES);
     g_autoptr(Scratch) directory = scratch_new();
     dump_by_crashing(directory, "crash");
     g_autoptr(Program) cut = program_run("truncate -s 100K %s/core", directory);

@@ -21,8 +21,11 @@ static const struct {
     {"", "no process was given", "stackshot -p PID"},
     {"1234", "needs -p", "stackshot -p 1234"},
     {"./app", "not a command", "stackshot run -- ./app"},
-    {"-p redis", "needs a process ID, not 'redis'", "pgrep"},
-    {"-p '12 13'", "several", "--children"},
+    {"-p ,", "needs process IDs or names", "-p nginx"},
+    {"-p 12,0", "--pid needs a whole number from 1", "--help"},
+    {"-p 12 13", "need commas", "4312,4320"},
+    {"--port 65536", "--port needs a whole number", "--help"},
+    {"-p 1 --timeout 1", "--timeout is not an option", "--help"},
     {"-p", "-p needs a value", "--help"},
     {"-p 1 --bogus", "--bogus is not an option", "--help"},
     {"-p 1 -ax", "-x is not an option", "--help"},
@@ -30,7 +33,7 @@ static const struct {
     {"-p 1 -r fast", "--rate needs", "--help"},
     {"-p 1 -d 5x", "200ms or 5m, not '5x'", "--help"},
     {"-p 1 --show some", "or 'all'", "--help"},
-    {"-p 1 --stop none", "'running' or 'all'", "--help"},
+    {"-p 1 --stop some", "'none'", "--help"},
     {"-p 1 -f xml", "needs one of text, ", "--help"},
     {"-p 1 -n 5 -r 5 -d 5", "disagree", "two of them"},
     {"run", "needs a program", "run -- ./app"},
@@ -74,7 +77,7 @@ TEST(already_traced)
 
 TEST(another_users_process)
 {
-    SKIP_UNLESS(geteuid() == 0, "only root can become another user");
+    SKIP_UNLESS_ROOT();
     g_autoptr(Scratch) programs = scratch_with_programs("");
     g_autoptr(Program) target = target_start("interrupted");
     assert_error(program_start(AS_NOBODY "%s/stackshot -p %d", programs, target->pid), 1,
@@ -83,7 +86,7 @@ TEST(another_users_process)
 
 TEST(a_container_without_the_capability)
 {
-    SKIP_UNLESS(geteuid() == 0, "only root can drop a capability");
+    SKIP_UNLESS_ROOT();
     g_autoptr(Program) target = target_start(AS_NOBODY "sh -c 'echo ready; read line'");
     assert_error(
         program_start("env container=oci setpriv --bounding-set=-sys_ptrace stackshot -p %d",

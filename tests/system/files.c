@@ -1,5 +1,7 @@
 /* Finding the right binary, debug file and source, and never a wrong one. */
 #include <arpa/inet.h>
+#include <fcntl.h>
+#include <gelf.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -49,8 +51,8 @@ static const struct {
 /* Without privileges a deleted library can be had only from memory, with its exported names. */
 TEST_EACH(a_library_keeps_its_own_names_whatever_becomes_of_its_file, 2 * G_N_ELEMENTS(fates))
 {
-    bool is_root = geteuid() == 0 && _i % 2;
-    const char *as_user = geteuid() == 0 && !is_root ? AS_NOBODY : "";
+    bool as_root = is_root() && _i % 2;
+    const char *as_user = is_root() && !as_root ? AS_NOBODY : "";
     g_autoptr(Scratch) directory = scratch_with_programs("loader");
     g_autofree char *copy = g_strdup_printf("cp $T/first.so \"%s\"", fates[_i / 2].path);
     shell(directory, copy);
@@ -62,7 +64,7 @@ TEST_EACH(a_library_keeps_its_own_names_whatever_becomes_of_its_file, 2 * G_N_EL
     g_autoptr(Json) document = json_parse(program_output(run));
     assert_whole_stack(worker_of(document), "plugin_run < in_plugin");
     ck_assert_ptr_null(frame_with(worker_of(document), "other_plugin_work"));
-    if (is_root || _i / 2 > 2)
+    if (as_root || _i / 2 > 2)
         ck_assert_int_gt(number_at(frame_with(worker_of(document), "plugin_work"), "line"), 0);
     else
         assert_one_note(document, "only its exported names");
@@ -84,8 +86,7 @@ TEST(a_deleted_program_keeps_its_lines)
 
 TEST(a_container_is_seen_through_its_own_files)
 {
-    g_autoptr(Program) probe = program_run("unshare -mpf true");
-    SKIP_UNLESS(probe->status == 0, "namespaces cannot be made here");
+    SKIP_UNLESS(can_create_namespaces(), NO_NAMESPACES);
     g_autoptr(Scratch) directory = scratch_new();
     shell(directory, STRIP_INTO_TREE "cp $T/deadlock shown");
     g_autoptr(Program) outer =
@@ -100,7 +101,7 @@ TEST(a_container_is_seen_through_its_own_files)
 
 TEST(a_chroot_has_its_own_debug_files)
 {
-    SKIP_UNLESS(geteuid() == 0, "chroot needs root");
+    SKIP_UNLESS_ROOT();
     g_autoptr(Scratch) directory = scratch_new();
     shell(directory,
           "mkdir -p usr/lib real/opt opt; ln -s /real usr/lib/debug; "
@@ -135,7 +136,7 @@ static const char *const unusable[][2] = {
      "damaged debug information"},
 };
 
-TEST_EACH(debug_information_that_cannot_be_used_is_told_of_once, G_N_ELEMENTS(unusable))
+TEST_EACH(debug_information_that_cannot_be_used_gets_one_note, G_N_ELEMENTS(unusable))
 {
     g_autoptr(Scratch) directory = scratch_new();
     shell(directory, unusable[_i][0]);
@@ -145,11 +146,27 @@ TEST_EACH(debug_information_that_cannot_be_used_is_told_of_once, G_N_ELEMENTS(un
     assert_whole_stack(spinner_of(document), _i ? "spin_leaf" : "? < ?");
 }
 
+/* Whether libelf can decompress chain-zstd, which depends on its version and how it was built. */
+static bool libelf_has_zstd(void)
+{
+    g_autofree char *path = g_build_filename(g_getenv("STACKSHOT_TARGETS"), "chain-zstd", NULL);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    ck_assert_ptr_nonnull(elf);
+    bool decompressed = false;
+    for (Elf_Scn *section = NULL; !decompressed && (section = elf_nextscn(elf, section));)
+        decompressed = elf_compress(section, 0, 0) == 1;
+    elf_end(elf);
+    close(fd);
+    return decompressed;
+}
+
 TEST(zstd_is_read_or_named_as_the_cause)
 {
     g_autoptr(Program) target = target_start("chain-zstd");
     g_autoptr(Json) document = sample(target, "-n 1");
-    if (number_at(spinner_of(document), "frames.0.line"))
+    if (libelf_has_zstd())
         assert_has_lines(document);
     else
         assert_one_note(document, "zstd, which");
@@ -158,7 +175,7 @@ TEST(zstd_is_read_or_named_as_the_cause)
 static Json *sample_with_sources(const char *directory)
 {
     g_autoptr(Program) target =
-        target_start("%s %s/chain-gcc-O2", geteuid() == 0 ? AS_NOBODY : "", directory);
+        target_start("%s %s/chain-gcc-O2", is_root() ? AS_NOBODY : "", directory);
     g_autofree char *options = g_strdup_printf(
         "-n 1 --source-map /none=/ --source-map " SOURCE_DIR "/tests/targets/=%s", directory);
     return sample(target, options);
@@ -186,7 +203,7 @@ TEST_EACH(a_source_that_its_user_could_not_read_is_not_shown, 2)
     ck_assert(json_is_null(json_at(spinner_of(document), "frames.0.source")));
 }
 
-/* It takes connections and never answers. */
+/* Returns a socket that queues connections and never answers them. */
 static int listen_on_loopback(int *port)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -201,16 +218,19 @@ static int listen_on_loopback(int *port)
 static Program *start_fetching(const char *directory, int port, pid_t pid, const char *options)
 {
     return program_start(
-        "env no_proxy=* DEBUGINFOD_URLS=http://127.0.0.1:%d DEBUGINFOD_CACHE_PATH=$(mktemp -dp %s) "
+        "env no_proxy=* DEBUGINFOD_URLS=http://127.0.0.1:%d DEBUGINFOD_CACHE_PATH=%s/cache "
         "stackshot -p %d -n 1 -f json %s",
         port, directory, pid, options);
 }
 
-static Json *fetch_lines(const char *directory, int port, pid_t pid)
+/* Asks with elfutils' own client whether the server has indexed a file of `directory`/served. */
+static bool is_served(const char *directory, int port, const char *name)
 {
-    g_autoptr(Program) run = start_fetching(directory, port, pid, "");
-    g_autoptr(Json) document = json_parse(program_output(run));
-    return frame_with(spinner_of(document), "inlined_step") ? g_steal_pointer(&document) : NULL;
+    g_autoptr(Program) client = program_run(
+        "env no_proxy=* DEBUGINFOD_URLS=http://127.0.0.1:%1$d "
+        "DEBUGINFOD_CACHE_PATH=$(mktemp -dp %2$s) debuginfod-find debuginfo %2$s/served/%3$s",
+        port, directory, name);
+    return client->status == 0;
 }
 
 TEST(debuginfod_gives_the_debug_file_and_its_shared_part)
@@ -223,8 +243,10 @@ TEST(debuginfod_gives_the_debug_file_and_its_shared_part)
     g_autoptr(Program) server = program_start(
         "debuginfod -p %1$d -d %2$s/db -F %2$s/served >/dev/null 2>&1", port, directory);
     g_autoptr(Program) target = target_start("%s/app", directory);
-    g_autoptr(Json) document = NULL;
-    AWAIT((document = fetch_lines(directory, port, target->pid)));
+    AWAIT(is_served(directory, port, "chain-dwz") &&
+          is_served(directory, port, "chain-dwz.shared"));
+    g_autoptr(Program) run = start_fetching(directory, port, target->pid, "");
+    g_autoptr(Json) document = json_parse(program_output(run));
     assert_has_lines(document);
 }
 
@@ -243,4 +265,52 @@ TEST_EACH(a_stalled_debuginfod_ends_at_the_deadline_or_at_ctrl_c, 2)
     assert_whole_stack(spinner_of(document), "? < ?");
     close(connection);
     close(listener);
+}
+
+/* Returns the path at which the library would cache the file that `connection` asks for. */
+static char *read_request(int connection, const char *directory)
+{
+    char request[4096] = "";
+    for (size_t size = 0; !strstr(request, "\r\n\r\n"); size++)
+        ck_assert(size < sizeof request - 1 && read(connection, request + size, 1) == 1);
+    ck_assert(g_str_has_prefix(request, "GET /buildid/"));
+    const char *name = request + strlen("GET /buildid/");
+    return g_strdup_printf("%s/cache/%.*s", directory, (int)strcspn(name, " "), name);
+}
+
+/* Only some versions of elfutils cache a cancelled download as a miss, so the test does it too. */
+TEST_EACH(a_cancelled_download_is_not_cached_as_missing_unlike_a_file_that_the_server_lacks, 2)
+{
+    static const char not_found[] = "HTTP/1.0 404 Not Found\r\nContent-Length: 0\r\n\r\n";
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(Program) target = target_start("chain-stripped");
+    int port, listener = listen_on_loopback(&port);
+    g_autoptr(Program) run = start_fetching(directory, port, target->pid, "--fetch-timeout 1h");
+    int connection = accept(listener, NULL, NULL);
+    close(listener);
+    g_autofree char *miss = read_request(connection, directory);
+    ck_assert(g_file_set_contents(miss, "", 0, NULL));
+    if (_i)
+        ck_assert_int_eq(write(connection, not_found, strlen(not_found)), strlen(not_found));
+    else
+        kill(run->pid, SIGINT);
+    program_output(run);
+    ck_assert_int_eq(g_file_test(miss, G_FILE_TEST_EXISTS), _i);
+    close(connection);
+}
+
+/* Goroutines are read, and their frames queued to be named, before the sampler's thread starts. */
+TEST(a_recording_that_can_start_no_thread_fails_and_does_not_hang)
+{
+    SKIP_UNDER_YAMA();
+    SKIP_UNLESS_BUILT("chain-go");
+    const char *as_user = is_root() ? AS_NOBODY : "";
+    g_autoptr(Scratch) directory = scratch_with_programs("chain-go");
+    shell(directory, "mkdir -m 777 out");
+    g_autoptr(Program) target = target_start("%s %s/chain-go", as_user, directory);
+    g_autoptr(Program) run =
+        program_run("%1$s prlimit --nproc=1 %2$s/stackshot record -p %3$d -n 3 -o %2$s/out/a.shot",
+                    as_user, directory, target->pid);
+    ck_assert_int_ne(run->status, 0);
+    assert_contains(run->err, "ulimit -u");
 }

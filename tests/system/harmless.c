@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "arch/arch.h"
+#include "capture/tracer.h"
 #include "support/document.h"
 #include "support/suites.h"
-#include "target/tracer.h"
 
 static Program *start_sampling(const Program *target, int mode)
 {
@@ -18,11 +18,10 @@ static Program *start_sampling(const Program *target, int mode)
     return stackshot;
 }
 
-/* On AArch64 the first lets signals in, and the others keep no copy of their first argument. */
+/* AArch64 cannot restart these: epoll_pwait unblocks signals, and the others lose x0. */
 static bool may_fail_if_caught_entering(const char *line)
 {
-    return arch_native() == &arch_aarch64 &&
-           g_regex_match_simple("^(epoll_pwait2?|semtimedop|io_uring) ", line, 0, 0);
+    return ON_AARCH64 && g_regex_match_simple("^(epoll_pwait2?|semtimedop|io_uring) ", line, 0, 0);
 }
 
 /* The kernel reports the stop, and not the timeout, if the two come in the same microseconds. */
@@ -42,14 +41,23 @@ static void assert_calls_undisturbed(Program *target, long shortest_us, long lon
         parse_numbers(strchr(*line, ' '), numbers, 4);
         long made = numbers[0], wrong = numbers[1], shortest = numbers[2], longest = numbers[3];
         if (may_fail_if_caught_entering(*line) &&
-            (!longest_us || (wrong && longest < shortest_us / 4)))
+            (!longest_us || (wrong && longest < shortest_us / 4))) {
+            KNOWN_FAILURE_UNLESS(wrong == 0, "on AArch64 a call stopped at its entry can get EINTR",
+                                 "name, calls, wrong, shortest, longest: %s", *line);
             continue;
-        if (made == 0)
-            g_printerr("skipped in %s: this kernel lacks %s\n", tcase_name(), *line);
+        }
+        if (made == 0) {
+            mark_skipped("this kernel lacks epoll_pwait2 or io_uring");
+            continue;
+        }
+        ck_assert_msg(wrong == 0 && shortest >= shortest_us,
+                      "name, calls, wrong, shortest, longest: %s", *line);
+        if (longest_us && began_again_as_it_timed_out(*line, longest, shortest_us))
+            KNOWN_FAILURE_UNLESS(longest <= longest_us,
+                                 "a stop can restart a socket timeout just as it expires",
+                                 "%ld us for a timeout of %ld us", longest, shortest_us);
         else
-            ck_assert_msg(wrong == 0 && shortest >= shortest_us &&
-                              (!longest_us || longest <= longest_us ||
-                               began_again_as_it_timed_out(*line, longest, shortest_us)),
+            ck_assert_msg(!longest_us || longest <= longest_us,
                           "name, calls, wrong, shortest, longest: %s", *line);
     }
 }
@@ -68,6 +76,8 @@ TEST(calls_that_began_before_sampling_keep_their_timing)
 {
     g_autoptr(Program) target = target_start("calls 3000000 1");
     program_send(target, "\n");
+    AWAIT(find_thread(target->pid, "echo") && count_threads_in(target->pid, "RD") == 0);
+    /* The age of the calls is the input: a restart would now add half to their timeouts. */
     gint64 halfway = g_get_monotonic_time() + 1500000;
     AWAIT(g_get_monotonic_time() > halfway);
     g_autoptr(Program) stackshot = start_sampling(target, 0);
@@ -86,7 +96,7 @@ TEST_EACH(rapid_calls_keep_their_results, 4)
     assert_calls_undisturbed(target, 0, 0);
 }
 
-TEST(sleepers_in_bare_system_calls_have_stacks_to_the_root)
+TEST(sleeping_threads_in_bare_system_calls_have_stacks_to_the_root)
 {
     g_autoptr(Program) target = target_start("calls 100000000 1");
     program_send(target, "\n");
@@ -141,7 +151,7 @@ static void do_nothing(int number G_GNUC_UNUSED)
 {
 }
 
-/* Its exit status is the errno of its wait, which has no end but a signal. */
+/* Starts a child that only a signal can wake. Its exit status is the errno of its epoll_wait. */
 static pid_t start_waiting_for_signal(void)
 {
     pid_t pid = fork();
@@ -155,7 +165,8 @@ static pid_t start_waiting_for_signal(void)
 
 TEST(a_signal_that_comes_in_a_pause_interrupts_the_call)
 {
-    Tracee tracee = {.tid = start_waiting_for_signal(), .arch = arch_native()};
+    Tracee tracee = {
+        .tid = start_waiting_for_signal(), .arch = arch_native(), .timer = STOP_TIMER_CLOSED};
     g_autoptr(Tracer) tracer = tracer_new();
     tracer_attach(tracer, &tracee);
     tracer_interrupt(&tracee);

@@ -4,17 +4,18 @@
 #include "support/document.h"
 #include "support/suites.h"
 
-static Json *take_census(const Program *target)
+static Json *take_heap_snapshot(const Program *target)
 {
     g_autoptr(Program) run = program_run("stackshot heap -f json -p %d", target->pid);
     return json_parse(program_output(run));
 }
 
-static long count_of(const Json *census, const char *name)
+static long count_of(const Json *heap_snapshot, const char *name)
 {
-    FOR_EACH (type, census, "types")
+    FOR_EACH (type, heap_snapshot, "types")
         if (g_str_equal(text_at(type, "type"), name))
             return number_at(type, "count");
+    ck_abort_msg("the heap snapshot has no type %s", name);
     return 0;
 }
 
@@ -25,27 +26,31 @@ static void ask(Program *target, const char *what, long totals[2])
     parse_numbers(line, totals, 2);
 }
 
-static const char *const builds[] = {"hoard", "hoard-no-rtti", "hoard-static"};
+static const char *const builds[] = {"hoard", "hoard-no-rtti", "hoard-static",
+                                     "env GLIBC_TUNABLES=glibc.malloc.tcache_max=1048576 hoard"};
 
-/* mallinfo2 takes the threads' caches to be in use, and so the arenas' own headers. */
+/* mallinfo2 counts the tcaches and the arenas' own headers as in use. */
 TEST_EACH(counts_are_exact_and_totals_agree_with_mallinfo, G_N_ELEMENTS(builds))
 {
     g_autoptr(Program) target = target_start("%s known", builds[_i]);
     long totals[2];
     ask(target, "?", totals);
-    g_autoptr(Json) census = take_census(target);
-    ck_assert_int_eq(count_of(census, "shop::Node"), 12345);
-    ck_assert_int_eq(count_of(census, "shop::Order<3000>"), 12010);
-    ck_assert_int_eq(count_of(census, "shop::Order<40>"), 200);
-    ck_assert_int_eq(count_of(census, "shop::Order<41943040>"), 3);
-    ck_assert_int_eq(count_of(census, "(896-byte chunks)"), 777);
-    long cached = number_at(census, "cached_bytes");
-    ck_assert_int_le(labs(number_at(census, "in_use_bytes") + cached - totals[0]), 8192);
-    ck_assert_int_le(labs(number_at(census, "free_bytes") - cached - totals[1]), 8192);
-    ck_assert_int_gt(number_at(census, "pause_ns"), 0);
+    g_autoptr(Json) heap_snapshot = take_heap_snapshot(target);
+    ck_assert_int_eq(count_of(heap_snapshot, "shop::Node"), 12345);
+    ck_assert_int_eq(count_of(heap_snapshot, "shop::Order<3000>"), 12010);
+    ck_assert_int_eq(count_of(heap_snapshot, "shop::Order<40>"), 200);
+    ck_assert_int_eq(count_of(heap_snapshot, "shop::Order<9000>"), 6);
+    ck_assert_int_eq(count_of(heap_snapshot, "shop::Order<41943040>"), 3);
+    ck_assert_int_eq(count_of(heap_snapshot, "(896-byte chunks)"), 777);
+    FOR_EACH (note, heap_snapshot, "notes")
+        ck_abort_msg("%s", json_string_value(note));
+    long cached = number_at(heap_snapshot, "cached_bytes");
+    ck_assert_int_le(labs(number_at(heap_snapshot, "in_use_bytes") + cached - totals[0]), 8192);
+    ck_assert_int_le(labs(number_at(heap_snapshot, "free_bytes") - cached - totals[1]), 8192);
+    ck_assert_int_gt(number_at(heap_snapshot, "pause_ns"), 0);
 }
 
-TEST(a_diff_of_two_censuses_shows_the_leak)
+TEST(a_diff_of_two_heap_snapshots_shows_the_leak)
 {
     g_autoptr(Scratch) scratch = scratch_new();
     g_autoptr(Program) target = target_start("hoard plain");
@@ -64,25 +69,24 @@ TEST(a_diff_of_two_censuses_shows_the_leak)
 }
 
 /* The target with threads exits if its epoll_wait is ever interrupted. */
-TEST_EACH(a_busy_allocator_is_caught_at_rest, 2)
+TEST_EACH(a_busy_allocator_is_stopped_in_a_consistent_state, 2)
 {
     g_autoptr(Program) target = target_start("hoard %s", _i ? "threads" : "busy");
     for (int i = 0; i < 8; i++) {
-        g_autoptr(Json) census = take_census(target);
-        ck_assert_int_eq(count_of(census, "shop::Node"), 12345);
+        g_autoptr(Json) heap_snapshot = take_heap_snapshot(target);
+        ck_assert_int_eq(count_of(heap_snapshot, "shop::Node"), 12345);
     }
     ck_assert_uint_eq(count_threads_in(target->pid, "tTZ"), 0);
 }
 
-/* A hold is over in milliseconds, so this tries until it has caught one. */
+/* Walking 200 MB keeps the target stopped for more than a hundred polls of its state. */
 TEST(killing_stackshot_in_the_hold_releases_the_process)
 {
     g_autoptr(Program) target = target_start("hoard busy 200");
-    for (bool was_held = false; !was_held;) {
-        g_autoptr(Program) run = program_start("stackshot heap -o /dev/null -p %d", target->pid);
-        AWAIT((was_held = state_of(target->pid) == 't') || state_of(run->pid) == 'Z');
-        kill(run->pid, SIGKILL);
-    }
+    g_autoptr(Program) run = program_start("stackshot heap -o /dev/null -p %d", target->pid);
+    AWAIT(state_of(target->pid) == 't' || state_of(run->pid) == 'Z');
+    kill(run->pid, SIGKILL);
+    ck_assert_int_eq(program_wait(run), 128 + SIGKILL);
     AWAIT(state_of(target->pid) == 'R');
     ck_assert_int_eq(status_number(target->pid, "TracerPid"), 0);
 }
@@ -91,21 +95,21 @@ TEST(managed_objects_are_counted_by_class)
 {
     SKIP_UNLESS_BUILT("managed.exe");
     g_autoptr(Program) target = target_start("mono $STACKSHOT_TARGETS/managed.exe keep");
-    g_autoptr(Json) census = take_census(target);
-    ck_assert_int_eq(count_of(census, "Shop.Node"), 12345);
-    ck_assert_int_eq(count_of(census, "Shop.Node[]"), 1);
-    assert_contains(text_at(census, "notes.0"), "arbage");
+    g_autoptr(Json) heap_snapshot = take_heap_snapshot(target);
+    ck_assert_int_eq(count_of(heap_snapshot, "Shop.Node"), 12345);
+    ck_assert_int_eq(count_of(heap_snapshot, "Shop.Node[]"), 1);
+    assert_contains(text_at(heap_snapshot, "notes.0"), "arbage");
 }
 
-TEST(a_managed_census_waits_for_the_collector)
+TEST(a_managed_heap_snapshot_waits_for_the_collector)
 {
     SKIP_UNLESS_BUILT("managed.exe");
     g_autoptr(Program) target = target_start("mono $STACKSHOT_TARGETS/managed.exe churn");
-    for (int i = 0; i < 5; i++)
-        AWAIT(({
-            g_autoptr(Json) census = take_census(target);
-            count_of(census, "Shop.Node") > 10000;
-        }));
+    for (int i = 0; i < 5; i++) {
+        g_autoptr(Json) heap_snapshot = take_heap_snapshot(target);
+        /* The ring keeps 400,000 pairs alive, and garbage adds to them. */
+        ck_assert_int_ge(count_of(heap_snapshot, "Shop.Node"), 800000);
+    }
 }
 
 static const struct {
@@ -121,6 +125,8 @@ static const struct {
 
 TEST_EACH(a_heap_that_cannot_be_read_gets_no_figures, G_N_ELEMENTS(refusals))
 {
+    SKIP_UNLESS(!has_system_root() || !strstr(refusals[_i].command, "jemalloc"),
+                "the root has no jemalloc");
     SKIP_UNLESS_BUILT(g_str_has_prefix(refusals[_i].command, "chain") ? refusals[_i].command
                                                                       : "hoard");
     g_autoptr(Program) target = target_start("%s", refusals[_i].command);

@@ -1,4 +1,4 @@
-/* The manual, --help and the completions, held to the real options; and every example, run. */
+/* Checks the manual, --help and the completions against the option table, and runs the examples. */
 #include "cli/option_table.h"
 #include "support/suites.h"
 
@@ -16,7 +16,7 @@ static char *join_sorted(GPtrArray *words)
     return g_strjoinv(" ", (char **)words->pdata);
 }
 
-/* What the first group of `pattern` matches, each time, in order of name. */
+/* The text of the first group in every match of `pattern`, sorted and joined by spaces. */
 static char *list_matches(const char *text, const char *pattern)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE, 0, NULL);
@@ -91,9 +91,10 @@ TEST_EACH(each_shell_completes_commands_options_and_values, G_N_ELEMENTS(shells)
         assert_offers(shells[_i], line, "^-(-[\\w-]+)", expected);
     }
     assert_offers(shells[_i], "re", "^(\\w+)", "record report");
-    assert_offers(shells[_i], "report --by ", "^(\\w+)", "function line module thread");
+    assert_offers(shells[_i], "report --by ", "^(\\w+)", "function line module process thread");
     assert_offers(shells[_i], "-p 1 -af j", "^(\\w+)", "json");
     assert_offers(shells[_i], "diff -f ", "^(\\w+)", "json text");
+    assert_offers(shells[_i], "heap --stop ", "^(\\w+)", "all running");
     assert_offers(shells[_i], _i ? "report --by=l" : "report --by = l", "^(?:--by=)?(\\w+)",
                   "line");
 }
@@ -127,20 +128,16 @@ static char *replace(char *text, const char *pattern, const char *replacement)
 static void run_example(const Scratch *scratch, const Program *target, char *command)
 {
     g_autofree char *pid = g_strdup_printf("-p %d", target->pid);
-    command = replace(command, "-p (4312|PID)", pid);
-    command = replace(command, "-d \\d+", "-d 0.2");
+    command = replace(command, "-p (4312(,4320)?|PID|nginx)|--port 5432|--unit nginx", pid);
+    command = replace(command, "-d \\d+h?", "-d 0.2");
     command = replace(command, "FUNCTION", "malloc");
     g_autoptr(Program) run = program_run("env -C %s %s", scratch, command);
-    if (run->status != 0 && g_regex_match_simple(" (alloc|--calls) ", command, 0, 0) &&
-        !can_set_breakpoints())
-        g_printerr("skipped %s: %s\n", command, NO_BREAKPOINTS);
-    else
-        ck_assert_msg(run->status == 0, "%s: %s", command, run->err);
+    ck_assert_msg(run->status == 0, "%s: %s", command, run->err);
     g_free(command);
 }
 
 static const char *const example_sources[] = {
-    "stackshot --help | grep -A 9 ^Examples",
+    "stackshot --help | grep -A 5 ^Most",
     "cat man/stackshot.1",
     "cat man/stackshot.7",
     "cat README.md",
@@ -149,15 +146,17 @@ static const char *const example_sources[] = {
 /* `top` needs a terminal, and has tests of its own. */
 TEST_EACH(every_example_runs, G_N_ELEMENTS(example_sources))
 {
-    SKIP_UNLESS(can_set_breakpoints() && can_trace_any(), "some need breakpoints, or gdb's attach");
+    SKIP_WITHOUT_BREAKPOINTS();
+    SKIP_UNDER_YAMA();
     g_autoptr(Scratch) scratch = scratch_new();
     g_autoptr(Program) target = target_start("rows 0 20000");
     g_autoptr(Program) setup =
         program_run("env -C %s sh -c 'printf \"check:\\n\\tsleep 0.1\\n\" >Makefile; printf "
                     "\"#!/bin/sh\\nsleep 0.1\" >app; "
-                    "chmod +x app; [ %d -lt 3 ] || gdb -q -nx -batch -p %d -ex \"gcore core\"'",
+                    "chmod +x app; [ %d -lt 2 ] || gdb -q -nx -batch -p %d -ex \"gcore core\"'",
                     scratch, _i, target->pid);
     program_output(setup);
+    run_example(scratch, target, g_strdup("stackshot record -p PID -n 1"));
     g_autoptr(Program) source =
         program_run("env -C " SOURCE_DIR " sh -c \"%s\"", example_sources[_i]);
     g_autoptr(GRegex) regex =

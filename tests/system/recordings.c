@@ -53,7 +53,19 @@ TEST(version_1_still_opens_whole)
     assert_contains(text_at(document, "findings.0.text"),
                     "mutex log_lock, in log_line, targets/costs.c:");
     assert_contains(text_at(document, "findings.0.site.source"), "pthread_mutex_lock(&log_lock);");
-    ck_assert_uint_eq(json_array_size(json_at(document, "notes")), 0);
+    ck_assert_uint_eq(length_at(document, "notes"), 0);
+}
+
+static const char *const released[] = {"contention", "deadlock", "alloc", "heap"};
+
+/* The first release made each recording, and the folded stacks beside it. */
+TEST_EACH(released_recordings_give_the_same_counts, G_N_ELEMENTS(released))
+{
+    g_autofree char *expected =
+        file_text(SOURCE_DIR "/tests/data/version-1-%s.folded", released[_i]);
+    g_autoptr(Program) run = program_run(
+        "stackshot report -a -f folded " SOURCE_DIR "/tests/data/version-1-%s.shot", released[_i]);
+    ck_assert_str_eq(program_output(run), expected);
 }
 
 TEST(a_recording_is_private_and_survives_a_run_that_fails_to_start)
@@ -105,7 +117,7 @@ TEST(a_full_disk_ends_the_recording_and_keeps_it)
     assert_contains(text_at(document, "notes.0"), "is cut short");
 }
 
-TEST(a_still_thread_costs_nothing_per_snapshot)
+TEST(an_unchanged_thread_costs_nothing_per_snapshot)
 {
     g_autoptr(Scratch) directory = scratch_new();
     g_autoptr(Program) target = target_start("awkward crowd 100");
@@ -210,6 +222,33 @@ TEST_EACH(a_file_that_cannot_be_read_gets_its_cause, 9)
     assert_contains(run->err, cases[_i][1]);
 }
 
+static Program *report_with(const char *old, const char *new)
+{
+    return program_run("sh -c 'zcat " SOURCE_DIR
+                       "/tests/data/version-1-contention.shot | sed s/\\\"%s\\\"/\\\"%s\\\"/ | "
+                       "stackshot report -'",
+                       old, new);
+}
+
+TEST_EACH(a_name_from_a_newer_stackshot_is_not_called_damage, 6)
+{
+    static const char *const cases[][2] = {
+        {"mutex", "kind of wait"},   {"sleeping", "thread state"}, {"complete", "end of a stack"},
+        {"cfi", "way of unwinding"}, {"attached", "origin"},       {"nanoseconds", "unit"},
+    };
+    g_autoptr(Program) run = report_with(cases[_i][0], "novel");
+    g_autofree char *cause = g_strdup_printf("has the %s \"novel\"", cases[_i][1]);
+    ck_assert_int_eq(run->status, 1);
+    assert_contains(run->err, "is from a newer stackshot");
+    assert_contains(run->err, cause);
+}
+
+TEST(a_detail_from_a_newer_stackshot_gets_a_note)
+{
+    g_autoptr(Program) run = report_with("none", "novel");
+    assert_contains(program_output(run), "Note: The recording is from a newer stackshot");
+}
+
 /* Most changes keep the JSON valid, so that they reach what is behind the parser. */
 static void mutate(GRand *random, GString *text)
 {
@@ -260,6 +299,7 @@ static const Json *change_of(const Json *document, const char *function)
     FOR_EACH (row, document, "functions")
         if (g_str_equal(text_at(row, "function"), function))
             return row;
+    ck_abort_msg("the difference has no row for %s", function);
     return NULL;
 }
 
@@ -275,9 +315,8 @@ TEST(a_difference_tells_change_from_sampling_error)
         program_output(run)));
     g_autofree char *text = file_text("%s/a.json", directory);
     g_autoptr(Json) document = json_parse(text);
-    ck_assert(json_is_false(json_at(change_of(document, "steady"), "significant")));
-    ck_assert_double_eq_tol(json_real_value(json_at(change_of(document, "parse"), "margin")),
-                            0.0427, 0.001);
+    ck_assert(!flag_at(change_of(document, "steady"), "significant"));
+    ck_assert_double_eq_tol(real_at(change_of(document, "parse"), "margin"), 0.0427, 0.001);
     g_autoptr(Program) page =
         program_run("env -C %s stackshot diff before after -f html", directory);
     ck_assert_int_eq(page->status, 2);
@@ -289,14 +328,6 @@ static long switches_of(pid_t pid)
            status_number(find_thread(pid, "sampler"), "voluntary_ctxt_switches");
 }
 
-static void await_line_with(Program *program, const char *part)
-{
-    for (bool found = false; !found;) {
-        g_autofree char *line = program_read_line(program);
-        found = strstr(line, part);
-    }
-}
-
 TEST_EACH(on_demand_takes_one_snapshot_for_each_request, 3)
 {
     static const char *const inputs[] = {"", "</dev/null", "<&-"};
@@ -305,16 +336,16 @@ TEST_EACH(on_demand_takes_one_snapshot_for_each_request, 3)
         program_start("stackshot -p %d --on-demand %s", target->pid, inputs[_i]);
     AWAIT(find_thread(run->pid, "sampler"));
     kill(run->pid, SIGUSR1);
-    await_line_with(run, "Snapshot 1,");
-    await_line_with(run, "handle_request");
+    program_await_line(run, "Snapshot 1,");
+    program_await_line(run, "handle_request");
     if (_i == 0)
         program_send(run, "\n");
     else
         kill(run->pid, SIGUSR1);
-    await_line_with(run, "Snapshot 2,");
-    await_line_with(run, "Idle throughout");
+    program_await_line(run, "Snapshot 2,");
+    program_await_line(run, "Idle throughout");
 
-    /* A second run that samples gives it time in which to wake, if it is going to. */
+    /* The idle stackshot must not wake while a second one samples for 0.3 s. */
     AWAIT(count_threads_in(run->pid, "R") == 0 &&
           state_of(find_thread(run->pid, "sampler")) == 'S');
     long switches = switches_of(run->pid);

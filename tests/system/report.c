@@ -1,5 +1,5 @@
 /* The text report and the other formats, from real processes. */
-#include "analysis/words.h"
+#include "analysis/text.h"
 #include "support/document.h"
 #include "support/suites.h"
 
@@ -72,13 +72,23 @@ TEST(a_long_run_shows_a_few_snapshots_and_sums_up_all)
 {
     g_autoptr(Program) target = target_start("chain-gcc-O2");
     g_autoptr(Json) document = sample(target, "-n 200 -r 1000 --show 5");
-    ck_assert_int_eq(json_array_size(json_at(document, "snapshots")), 5);
+    ck_assert_int_eq(length_at(document, "snapshots"), 5);
     ck_assert_int_eq(cost_of(document, "spin_leaf", "self"), 200);
     long previous = -1;
     FOR_EACH (snapshot, document, "snapshots") {
         ck_assert_int_gt(number_at(snapshot, "time_ns"), previous);
         previous = number_at(snapshot, "time_ns");
     }
+}
+
+static long sum_counts(const char *folded)
+{
+    long sum = 0;
+    g_auto(GStrv) lines = g_strsplit(folded, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (strstr(*line, ";spin_leaf"))
+            sum += strtol(strrchr(*line, ' '), NULL, 10);
+    return sum;
 }
 
 TEST(each_output_takes_its_format_from_its_extension)
@@ -95,7 +105,9 @@ TEST(each_output_takes_its_format_from_its_extension)
     g_autoptr(Json) document = json_parse(json);
     ck_assert_int_eq(number_at(document, "summary.snapshots"), 7);
     g_autofree char *folded = file_text("%s/a.folded", scratch);
-    assert_contains(folded, ";spinner;outer;middle;inlined_step;spin_leaf 7\n");
+    /* On a busy machine, some of the samples end in a further frame, [queued]. */
+    assert_contains(folded, ";spinner;outer;middle;inlined_step;spin_leaf");
+    ck_assert_int_eq(sum_counts(folded), 7);
     g_autofree char *text = file_text("%s/a.log", scratch);
     assert_contains(text, "Call summary");
 }
@@ -127,7 +139,7 @@ TEST(the_json_has_every_field_of_the_contract)
 TEST(help_has_examples_and_the_version_is_given)
 {
     g_autoptr(Program) help = program_run("stackshot --help");
-    assert_contains(program_output(help), "Examples:");
+    assert_contains(program_output(help), "Most often:\n  stackshot -p 4312 ");
     g_autoptr(Program) version = program_run("stackshot --version");
     ck_assert_str_eq(program_output(version), "stackshot " STACKSHOT_VERSION "\n");
 }

@@ -1,4 +1,4 @@
-/* stackshot run: the program must not be able to tell. */
+/* stackshot run: the program must behave as it would without stackshot. */
 #include <signal.h>
 #include <unistd.h>
 
@@ -67,7 +67,8 @@ TEST(a_wrapper_script_is_seen_through)
     ck_assert_int_eq(g_hash_table_size(pids), 3);
 
     g_autoptr(Json) alone = sample_run("--no-children sh -c 'changing exit 200 0; true'");
-    ck_assert_int_eq(cost_of(alone, "brief_work", "total"), 0);
+    ck_assert_int_gt(number_at(alone, "summary.samples"), 0);
+    ck_assert_ptr_null(summary_row(alone, "brief_work"));
 }
 
 TEST(frames_keep_their_names_after_the_program_and_its_file_are_gone)
@@ -114,7 +115,7 @@ TEST(a_program_that_is_written_over_keeps_its_own_names)
     ck_assert_int_gt(cost_of(document, "brief_work", "total"), 0);
 }
 
-TEST(one_that_is_too_large_to_copy_loses_its_names_and_says_so)
+TEST(a_program_too_large_to_copy_loses_its_names_and_says_so)
 {
     g_autoptr(Scratch) scratch = scratch_new();
     g_autoptr(Program) run = program_run(
@@ -146,12 +147,13 @@ TEST(a_signal_to_the_whole_group_reaches_the_program_once)
     assert_contains(run->out, "interrupts=1");
 }
 
-TEST(a_transfer_that_was_cut_short_is_owned_up_to)
+TEST_EACH(dd_loses_data_only_under_stop_all_and_a_note_says_so, 2)
 {
-    g_autoptr(Program) run =
-        program_run("stackshot run -r 500 dd if=/dev/urandom of=/dev/null bs=1M count=100");
-    assert_lacks(run->err, "100+0 records");
-    assert_contains(run->err, "returned a short count");
+    SKIP_WITHOUT_PERF_EVENTS();
+    g_autoptr(Program) run = program_run(
+        "stackshot run -r 500 %s dd if=/dev/urandom of=/dev/null bs=1M count=100", STOP_MODE(_i));
+    assert_contains(run->err, _i ? "99+1 records" : "100+0 records");
+    ck_assert_int_eq(strstr(run->err, "returned a short count") != NULL, _i);
 }
 
 TEST(more_children_than_descriptors_all_get_their_stacks)
@@ -161,7 +163,7 @@ TEST(more_children_than_descriptors_all_get_their_stacks)
     g_autoptr(Program) run = program_run(
         "prlimit --nofile=100 stackshot -p %d --children -n 2 -r 50 -f json", family->pid);
     g_autoptr(Json) document = json_parse(program_output(run));
-    ck_assert_int_eq(json_array_size(json_at(document, "snapshots.1.threads")), 151);
+    ck_assert_int_eq(length_at(document, "snapshots.1.threads"), 151);
     assert_lacks(run->out, "could not be opened");
     program_output(family);
 }
@@ -171,6 +173,6 @@ TEST(a_directory_that_cannot_be_searched_does_not_hide_that_a_program_is_missing
     g_autoptr(Scratch) scratch = scratch_with_programs("");
     g_autoptr(Program) run =
         program_run("sh -c 'cd %s; mkdir -m 0 shut; %s env PATH=shut ./stackshot run nothing'",
-                    scratch, geteuid() ? "" : AS_NOBODY);
+                    scratch, is_root() ? AS_NOBODY : "");
     ck_assert_int_eq(run->status, 127);
 }

@@ -1,21 +1,20 @@
-/* Mono, Node, Java, stripped Go, and perf maps. */
+/* Mono, stripped Go, and perf maps. */
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtimes/code_map.h"
+#include "runtimes/perf_map/code_map.h"
 #include "support/document.h"
 #include "support/suites.h"
 
 #define WITHOUT_DEBUG_FILES "unshare -m sh -c 'mount -t tmpfs none /usr/lib/debug; exec \"$@\"' -"
 
+enum {
+    JITDUMP_HEADER_SIZE = 40,
+};
+
 static Program *start_mono(const char *mode)
 {
     return target_start("mono --optimize=-inline $STACKSHOT_TARGETS/managed.exe %s", mode);
-}
-
-static bool can_hide_debug_files(void)
-{
-    g_autoptr(Program) probe = program_run(WITHOUT_DEBUG_FILES " true");
-    return probe->status == 0;
 }
 
 static Json *sample_mono(const char *mode, bool is_stripped, const char *options)
@@ -50,17 +49,17 @@ TEST(a_managed_chain_is_exact_through_recursion_and_finally)
 
 TEST_EACH(a_monitor_deadlock_is_found, 2)
 {
-    SKIP_UNLESS(!_i || can_hide_debug_files(), "namespaces cannot be made here");
+    SKIP_UNLESS(!_i || can_create_namespaces(), NO_NAMESPACES);
     g_autoptr(Json) document = sample_mono("deadlock", _i, "-n 10");
     ck_assert_str_eq(text_at(document, "findings.0.kind"), "deadlock");
     assert_contains(text_at(document, "findings.0.text"),
                     "one, in Shop.Program:TakeBoth(object,object,Barrier), waits for monitor");
-    ck_assert_uint_eq(json_array_size(json_at(document, "findings.0.tids")), 2);
+    ck_assert_uint_eq(length_at(document, "findings.0.tids"), 2);
 }
 
 TEST_EACH(collections_are_marked_and_blamed_on_the_allocation, 2)
 {
-    SKIP_UNLESS(!_i || can_hide_debug_files(), "namespaces cannot be made here");
+    SKIP_UNLESS(!_i || can_create_namespaces(), NO_NAMESPACES);
     g_autoptr(Json) document = sample_mono("churn", _i, "-d 2 --show all");
     unsigned marked = 0;
     FOR_EACH (snapshot, document, "snapshots") {
@@ -94,14 +93,14 @@ TEST(nearly_every_stack_of_a_compile_reaches_its_root)
     unsigned all = 0, whole = 0, managed = 0;
     FOR_EACH (snapshot, document, "snapshots") {
         FOR_EACH (thread, snapshot, "threads") {
+
             all++;
-            whole += json_is_true(json_at(thread, "complete"));
+            whole += flag_at(thread, "complete");
             managed += frame_with(thread, "Mono.CSharp.Driver:Main") != NULL;
         }
     }
     ck_assert_uint_gt(managed, 20);
-    /* About one in a hundred ends early, most of them in one method of the compiler. */
-    ck_assert_msg(whole >= 0.95 * all, "%u of %u", whole, all);
+    ck_assert_msg(whole >= 0.99 * all, "%u of %u", whole, all);
 }
 
 static const Json *thread_in(const Json *document, const char *function)
@@ -126,34 +125,57 @@ static void remove_perf_map(pid_t pid)
     unlink(path);
 }
 
-#define SKIP_UNDER_YAMA() SKIP_UNLESS(can_trace_any(), "Yama keeps this from being traced")
-
-TEST_EACH(node_has_names_from_a_map_or_a_jitdump_and_a_hint_without, 3)
+/* The copy of node lacks one of its exports. */
+TEST_EACH(an_unknown_node_has_names_from_a_map_or_a_jitdump_and_a_hint_without, 5)
 {
-    static const char *const flags[] = {"--perf-basic-prof", "--perf-prof", "--no-perf-prof"};
+    static const char *const flags[] = {"--perf-basic-prof", "--perf-prof", "--no-perf-prof",
+                                        "--perf-prof --perf-basic-prof",
+                                        "--perf-prof --perf-basic-prof"};
     SKIP_UNDER_YAMA();
     g_autoptr(Scratch) directory = scratch_new();
-    g_autoptr(Program) target =
-        target_start("env -C %s node %s --interpreted-frames-native-stack " SOURCE_DIR
-                     "/tests/targets/recurse.js",
-                     directory, flags[_i]);
+    g_autoptr(Program) copy =
+        program_run("sh -ec 'cd %s; for file in $(which node) $(ldd $(which node) | grep -o "
+                    "/.*libnode[^\\ ]*); do sed s/v8dbg_TaggedSize/v8dbg_UnknownSiz/g $file "
+                    ">${file##*/}; done; chmod +x node'",
+                    directory);
+    program_output(copy);
+    g_autoptr(Program) target = target_start(
+        "env -C %s LD_LIBRARY_PATH=. ./node %s --interpreted-frames-native-stack " SOURCE_DIR
+        "/tests/targets/recurse.js",
+        directory, flags[_i]);
+    /* With the jitdump cut back to its header, only the map has the code. */
+    g_autofree char *dump = g_strdup_printf("%s/jit-%d.dump", directory, target->pid);
+    ck_assert(_i < 4 || truncate(dump, JITDUMP_HEADER_SIZE) == 0);
     g_autoptr(Json) document = sample(target, "-n 5");
     remove_perf_map(target->pid);
+    assert_contains(text_at(document, "notes.0"), "is not Node 18");
     if (_i == 2)
-        assert_contains(text_at(document, "notes.0"), "--perf-basic-prof");
+        assert_contains(text_at(document, "notes.1"), "--perf-basic-prof");
     else
         assert_recursion(thread_in(document, "recurse "), "recurse /", "node::Start");
 }
 
-TEST(java_has_names_from_its_map)
+/* The copy of the VM lacks one of its exports. */
+TEST(an_unknown_jvm_says_so_and_has_names_from_its_map)
 {
     SKIP_UNDER_YAMA();
+    g_autoptr(Scratch) directory = scratch_new();
+    g_autoptr(Program) copy = program_run(
+        "sh -ec 'cd %s; home=$(dirname $(realpath $(which java)))/..; cp -Rs $(realpath $home)/lib "
+        "$(realpath $home)/conf .; mkdir bin; cp $home/bin/java bin; "
+        "sed -i s/gHotSpotVMStructs/gHotSpotVMUnknown/g lib/server/libjvm.so; cp "
+        "--remove-destination $home/lib/libjli.so lib'",
+        directory);
+    program_output(copy);
     g_autoptr(Program) target =
-        target_start("java -XX:+PreserveFramePointer -Xcomp -XX:CompileCommand=quiet "
+        target_start("%s/bin/java -XX:+PreserveFramePointer -Xcomp -XX:CompileCommand=quiet "
                      "-XX:CompileCommand=compileonly,Recurse::* -XX:-Inline "
-                     "-cp $STACKSHOT_TARGETS Recurse");
+                     "-cp $STACKSHOT_TARGETS Recurse",
+                     directory);
     g_autoptr(Json) bare = sample(target, "-n 1");
-    assert_contains(text_at(bare, "notes.0"), "jcmd PID Compiler.perfmap");
+    g_autofree char *advice = g_strdup_printf("jcmd %d Compiler.perfmap", target->pid);
+    assert_contains(text_at(bare, "notes.0"), "is not HotSpot 8, 11");
+    assert_contains(text_at(bare, "notes.0"), advice);
     g_autoptr(Program) dump = program_run("jcmd %d Compiler.perfmap", target->pid);
     g_autoptr(Json) document = sample(target, "-n 5 -r 50");
     remove_perf_map(target->pid);
@@ -172,15 +194,19 @@ TEST(the_trampolines_of_python_are_crossed)
     assert_recursion(thread_in(document, "py::spin"), "py::recurse:", "Py_BytesMain");
 }
 
-TEST(stripped_go_has_names_and_lines)
+TEST_EACH(stripped_go_has_names_and_lines, 3)
 {
-    g_autoptr(Program) target = target_start("chain-go-stripped");
+    static const char *const builds[] = {"chain-go-stripped", "chain-go-cgo", "chain-go-cgo-pie"};
+    g_autoptr(Program) target = start_spinning_go(builds[_i]);
     g_autoptr(Json) document = sample(target, "-n 5");
     const Json *thread = thread_in(document, "main.middle");
     assert_whole_stack(
-        thread, "main.(*till).spin_leaf < <inlined code> < main.middle < main.main < runtime.main");
-    ck_assert_int_eq(number_at(frame_with(thread, "<inlined"), "line"),
+        thread,
+        "main.(*till).spin_leaf < main.inlined_step < main.middle < main.main < runtime.main");
+    ck_assert_int_eq(number_at(frame_with(thread, "inlined_step"), "line"),
                      marked_line("chain.go", "inlined_step"));
+    ck_assert_int_eq(number_at(frame_with(thread, "main.middle"), "line"),
+                     marked_line("chain.go", "middle"));
     ck_assert_int_eq(number_at(frame_with(thread, "spin_leaf"), "line"),
                      marked_line("chain.go", "spin_leaf"));
     FOR_EACH (note, document, "notes")
@@ -190,14 +216,14 @@ TEST(stripped_go_has_names_and_lines)
 static const struct {
     const char *afterwards, *chain, *note;
 } maps[] = {
-    {"true", "spin < newest < main", ""},
+    {"true", "spin < newest < main", NULL},
     {"touch -d yesterday $f", "spin < ?", "is older than the process"},
     {"chown 12345 $f", "spin < ?", "belongs to another user"},
 };
 
 TEST_EACH(a_map_is_trusted_only_if_it_is_the_processs_own, G_N_ELEMENTS(maps))
 {
-    SKIP_UNLESS(_i < 2 || geteuid() == 0, "chown needs root");
+    SKIP_UNLESS(_i < 2 || is_root(), "needs root");
     g_autoptr(Program) target = target_start("jit");
     g_autofree char *address = program_read_line(target);
     g_autoptr(Program) write = program_run("sh -c 'f=/tmp/perf-%1$d.map; printf \"%2$s 40 "
@@ -207,7 +233,8 @@ TEST_EACH(a_map_is_trusted_only_if_it_is_the_processs_own, G_N_ELEMENTS(maps))
     remove_perf_map(target->pid);
     g_autofree char *chain = chain_of(json_at(document, "snapshots.4.threads.0"));
     assert_contains(chain, maps[_i].chain);
-    assert_contains(text_at(document, "notes.0"), maps[_i].note);
+    if (maps[_i].note)
+        assert_contains(text_at(document, "notes.0"), maps[_i].note);
 }
 
 TEST(mono_is_known_under_any_name)
@@ -221,20 +248,38 @@ TEST(mono_is_known_under_any_name)
     assert_whole_stack(thread_in(document, ":Guard(string)"), ":Recurse(int)");
 }
 
-TEST(a_java_method_is_not_a_library_for_its_parameters)
+TEST(a_map_has_one_name_for_every_tier_and_tells_a_library_not_by_its_parameters)
 {
     static const char text[] =
-        "10 8 void Shop.add(int, java.lang.String)\n20 8 int java.util.Map.size()\n";
+        "10 8 void Shop.add(int, java.lang.String)\n20 8 int java.util.Map.size()\n"
+        "30 8 JS:o*open a.js:1\n40 8 JS:o+open a.js:1\n50 8 JS:open a.js:1\n"
+        "60 8 void [a] P::Add(int[])[QuickJitted]\n70 8 void [a] "
+        "P::Add(int[])[OptimizedTier1OSR]\n";
     g_autoptr(Profile) profile = profile_new();
     g_autoptr(GPtrArray) list = managed_code_list_new();
     g_autoptr(FileView) files = file_view_new(getpid());
     RuntimeHost host = {
         .profile = profile, .process = &(Process){.files = files}, .code_list = list};
     CodeMap map = code_map_new(&host);
-    code_map_read_perf_map(&map, (Code){(const uint8_t *)text, strlen(text), 0});
+    code_map_read_perf_map(&map, (Bytes){(const uint8_t *)text, strlen(text), 0});
     ck_assert_str_eq(code_map_find(&map, 0x10)->module, JIT_CODE);
     ck_assert_str_eq(code_map_find(&map, 0x20)->module, JIT_LIBRARY);
+    for (uint64_t address = 0x30; address <= 0x70; address += 0x10)
+        ck_assert_str_eq(code_map_find(&map, address)->name,
+                         address < 0x60 ? "open a.js:1" : "void [a] P::Add(int[])");
     code_map_clear(&map);
+}
+
+TEST_EACH(the_wait_of_dotnet_for_a_debugger_is_idle_unlike_that_for_another_fifo, 2)
+{
+    SKIP_UNDER_YAMA();
+    g_autoptr(Scratch) directory = scratch_new();
+    const char *name = _i ? "orders" : "clr-debug-pipe-1-2-in";
+    g_autoptr(Program) target =
+        target_start("sh -c 'cd %s; mkfifo %s; echo ready; read line <%s'", directory, name, name);
+    AWAIT(is_asleep_in(target->pid, SYS_openat));
+    g_autoptr(Json) document = sample(target, "-n 1 -a");
+    ck_assert_str_eq(text_at(document, "snapshots.0.threads.0.wait.kind"), _i ? "file" : "event");
 }
 
 TEST(an_unknown_build_of_mono_gets_a_note_and_no_names)
@@ -281,7 +326,7 @@ TEST_EACH(both_readers_take_any_bytes, 2)
             bytes[g_rand_int_range(random, 0, (int)size)] = (uint8_t)g_rand_int(random);
         CodeMap map = code_map_new(&host);
         size_t used =
-            (_i ? code_map_read_jitdump : code_map_read_perf_map)(&map, (Code){bytes, size, 0});
+            (_i ? code_map_read_jitdump : code_map_read_perf_map)(&map, (Bytes){bytes, size, 0});
         const ManagedCode *code = code_map_find(&map, 0x1014);
         if (used > size || (code && (code->range.start > 0x1014 || code->range.end <= 0x1014)))
             ck_abort_msg("round %d", round);

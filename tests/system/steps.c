@@ -10,11 +10,11 @@
 #include "unwind/unwind.h"
 
 enum {
-    LONGEST_INSTRUCTION = 15,
+    MAX_INSTRUCTION = 15,
 };
 
 typedef struct {
-    uint64_t pc, sp; /* where it returns to, and the stack pointer below which it is under way */
+    uint64_t pc, sp; /* the return address, and the stack pointer after the return */
 } Return;
 
 typedef struct {
@@ -36,7 +36,7 @@ static void read_registers(Stepping *stepping)
     stepping->process->arch->read_regset(&regset, &stepping->registers, &call, &result);
 }
 
-/* A call leaves sp as it is, so a return is known by where it arrives. */
+/* With a link register a call leaves sp unchanged, so a return is recognized by its target. */
 static void track_linked_calls(Stepping *stepping, const Registers *before, bool entered_handler)
 {
     const Arch *arch = stepping->process->arch;
@@ -65,7 +65,7 @@ static void track_pushed_calls(Stepping *stepping, const Registers *before, bool
     if (entered_handler)
         g_array_append_vals(returns, &(Return){before->pc, before->value[arch->sp]}, 1);
     bool called = sp + arch->word_size == before->value[arch->sp] &&
-                  top - before->pc - 1 < LONGEST_INSTRUCTION && top != stepping->registers.pc;
+                  top - before->pc - 1 < MAX_INSTRUCTION && top != stepping->registers.pc;
     if (called || entered_handler)
         g_array_append_vals(returns, &(Return){top, sp + arch->word_size}, 1);
 }
@@ -76,14 +76,12 @@ static void check_stack(Stepping *stepping)
     StackCopy stack = {0};
     stack_copy_take(&stack, process, process->pid, stepping->registers.value[process->arch->sp]);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(RawFrame));
-    UnwindInput input = {process->arch,
-                         process->pointer_mask,
-                         stepping->space,
-                         &stepping->registers,
-                         &stack,
-                         true,
-                         NULL,
-                         NULL};
+    UnwindInput input = {.arch = process->arch,
+                         .pointer_mask = process->pointer_mask,
+                         .space = stepping->space,
+                         .registers = &stepping->registers,
+                         .stack = &stack,
+                         .may_scan = true};
     StackEnd end = unwind_stack(stepping->rules, &input, frames);
     stack_copy_clear(&stack);
     const GArray *returns = stepping->returns;
@@ -104,7 +102,7 @@ static pid_t start_stopped(const char *name)
     if (pid == 0) {
         ptrace(PTRACE_TRACEME, 0, NULL, NULL);
         /* On AArch64, glibc's tables for lazy binding leave out two words that its stub pushed. */
-        if (arch_native() == &arch_aarch64)
+        if (ON_AARCH64)
             g_setenv("LD_BIND_NOW", "1", true);
         execlp(name, name, NULL);
         _exit(1);

@@ -5,7 +5,7 @@
 
 #define ON_TERMINAL "env TERM=xterm SHELL=/bin/sh script -qef /dev/null -c "
 
-/* Reads on until `part` has come. The progress line ends in no newline. */
+/* Reads up to `part`, byte by byte, since the progress line has no newline. */
 static void await_text(const Program *program, const char *part)
 {
     g_autoptr(GString) seen = g_string_new(NULL);

@@ -1,17 +1,12 @@
-/* What each kind of blocked thread is said to wait for, and who is said to have it. */
+/* What each kind of blocked thread is said to wait for, and who is said to hold it. */
 #include <pthread.h>
+#include <signal.h>
 
+#include "capture/tracer.h"
 #include "support/document.h"
 #include "support/suites.h"
-#include "target/tracer.h"
 
-typedef struct {
-    const char *thread, *kind;
-    const char *object; /* a glob */
-    const char *holder; /* the name of a thread or a program; NULL for none */
-} Expected;
-
-static const Expected lock_waits[] = {
+static const ExpectedWait lock_waits[] = {
     {"plain", "mutex", "plain_lock", "holder"},
     {"recursive", "mutex", "recursive_lock", "holder"},
     {"checked", "mutex", "checked_lock", "holder"},
@@ -38,30 +33,30 @@ enum {
     LOCKS_THREADS = 24,
 };
 
-static void assert_wait(const Json *snapshot, const Expected *expected)
+static void assert_lock_waits(const Json *document, size_t snapshot_count)
 {
-    const Json *wait = json_at(thread_named(snapshot, expected->thread), "wait");
-    g_autofree char *text = json_dumps(wait, JSON_ENCODE_ANY);
-    ck_assert_msg(g_str_equal(text_at(wait, "kind"), expected->kind) &&
-                      g_pattern_match_simple(expected->object, text_at(wait, "object")) &&
-                      json_array_size(json_at(wait, "holders")) == (expected->holder != NULL),
-                  "%s has %s", expected->thread, text);
-    if (expected->holder)
-        ck_assert_msg(number_at(wait, "holders.0.tid") ==
-                          number_at(thread_named(snapshot, expected->holder), "tid"),
-                      "%s has %s", expected->thread, text);
+    ck_assert_uint_eq(length_at(document, "snapshots"), snapshot_count);
+    FOR_EACH (snapshot, document, "snapshots")
+        for (size_t i = 0; i < G_N_ELEMENTS(lock_waits); i++)
+            assert_wait(snapshot, &lock_waits[i]);
 }
 
-/* Sleepers that one snapshot has woken may not be asleep again by the next, and then lack holders.
- */
-static void assert_lock_waits(const Json *document, bool were_woken)
+/* --stop all wakes the threads, so this lets them fall asleep again before each snapshot. */
+static Json *sample_locks_asleep(const Program *target, int count, const char *options)
 {
-    FOR_EACH (snapshot, document, "snapshots") {
-        for (size_t i = 0; i < G_N_ELEMENTS(lock_waits); i++)
-            if (!were_woken || snapshot == json_at(document, "snapshots.0") ||
-                json_at(thread_named(snapshot, lock_waits[i].thread), "wait.holders.0"))
-                assert_wait(snapshot, &lock_waits[i]);
+    g_autoptr(Scratch) scratch = scratch_new();
+    g_autoptr(Program) run =
+        program_start("stackshot -p %d --on-demand --show all -o - -o %s/a.json %s", target->pid,
+                      scratch, options);
+    for (int i = 0; i < count; i++) {
+        AWAIT(count_threads_in(target->pid, "S") == LOCKS_THREADS);
+        program_send(run, "\n");
+        program_await_line(run, "Snapshot ");
     }
+    kill(run->pid, SIGINT);
+    program_output(run);
+    g_autofree char *text = file_text("%s/a.json", scratch);
+    return json_parse(text);
 }
 
 static const char *object_of(const Json *document, const char *thread)
@@ -74,10 +69,8 @@ TEST_EACH(every_kind_of_lock_has_its_name_and_its_owner, 8)
     static const char *const builds[] = {"locks", "locks-static", "locks-bare", "locks-i386"};
     SKIP_UNLESS_BUILT(builds[_i / 2]);
     g_autoptr(Program) target = target_start("%s", builds[_i / 2]);
-    AWAIT(count_threads_in(target->pid, "S") == LOCKS_THREADS);
-    g_autofree char *options = g_strconcat("-n 3 -r 100 ", STOP_MODE(_i), NULL);
-    g_autoptr(Json) document = sample(target, options);
-    assert_lock_waits(document, _i % 2);
+    g_autoptr(Json) document = sample_locks_asleep(target, 3, STOP_MODE(_i));
+    assert_lock_waits(document, 3);
     bool has_dwarf = _i / 2 != 2;
     ck_assert_str_eq(object_of(document, "member"), has_dwarf ? "cache.lock" : "cache+0x8");
     g_autofree char *element = g_strdup_printf("cache+0x%zx", 3 * sizeof(pthread_mutex_t) + 0x20);
@@ -99,27 +92,25 @@ TEST(a_stop_finds_the_waiter_for_an_inheriting_lock_blocked)
     ck_assert(tracee.was_blocked);
 }
 
-/* With the debug files hidden from both, libc has only its public names. */
+/* A command prefix that hides the debug files, so that libc has only its exported names. */
 static const char *const hide =
     "unshare -m sh -c 'mount -t tmpfs none /usr/lib/debug; exec \"$@\"' -";
 
 TEST(owners_are_found_in_a_pid_namespace_and_without_libcs_debug_info)
 {
-    g_autoptr(Program) probe = program_run("unshare -mpf true");
-    SKIP_UNLESS(probe->status == 0, "namespaces cannot be made here");
+    SKIP_UNLESS(can_create_namespaces(), NO_NAMESPACES);
     g_autoptr(Program) outer = target_start("%s unshare -p --mount-proc --kill-child locks", hide);
     g_autofree char *children = file_text("/proc/%1$d/task/%1$d/children", outer->pid);
     pid_t pid = (pid_t)g_ascii_strtoll(children, NULL, 10);
     AWAIT(count_threads_in(pid, "S") == LOCKS_THREADS);
     g_autoptr(Program) run = program_run("%s stackshot -p %d -n 2 -f json", hide, pid);
     g_autoptr(Json) document = json_parse(program_output(run));
-    assert_lock_waits(document, false);
+    assert_lock_waits(document, 2);
 }
 
 TEST(a_join_is_known_after_a_tail_call_and_without_libcs_debug_info)
 {
-    g_autoptr(Program) probe = program_run("unshare -m true");
-    SKIP_UNLESS(probe->status == 0, "namespaces cannot be made here");
+    SKIP_UNLESS(can_create_namespaces(), NO_NAMESPACES);
     g_autoptr(Program) target = target_start("%s costs idle", hide);
     AWAIT(count_threads_in(target->pid, "RD") == 0);
     g_autoptr(Program) run = program_run("%s stackshot -p %d -n 1 -f json", hide, target->pid);
@@ -133,13 +124,14 @@ TEST(rusts_mutex_is_a_lock_whose_owner_is_unknown)
     g_autoptr(Program) target = target_start("locks-rust");
     AWAIT(count_threads_in(target->pid, "S") == 3);
     g_autoptr(Json) document = sample(target, "-n 10 -r 200");
-    assert_wait(json_at(document, "snapshots.0"), &(Expected){"locker", "mutex", "0x*", NULL});
-    assert_wait(json_at(document, "snapshots.0"), &(Expected){"sleeper", "condition", "0x*", NULL});
+    assert_wait(json_at(document, "snapshots.0"), &(ExpectedWait){"locker", "mutex", "0x*", NULL});
+    assert_wait(json_at(document, "snapshots.0"),
+                &(ExpectedWait){"sleeper", "condition", "0x*", NULL});
     assert_contains(text_at(document, "findings.0.text"), "Its owner is unknown");
     assert_contains(text_at(document, "findings.0.text"), "locks.rs:");
 }
 
-static const Expected channel_waits[] = {
+static const ExpectedWait channel_waits[] = {
     {"read", "pipe", "pipe:[*]", "peer"},
     {"write", "pipe", "pipe:[*]", "peer"},
     {"local", "socket", "Unix *", "peer"},
@@ -169,8 +161,7 @@ TEST_EACH(every_kind_of_descriptor_has_its_name_and_its_other_end, 2)
             assert_wait(snapshot, &channel_waits[i]);
         ck_assert_str_eq(text_at(thread_named(snapshot, "sleep"), "wait.detail"), "for 250 s");
         ck_assert_str_eq(text_at(thread_named(snapshot, "nap"), "wait.detail"), "for 90 s");
-        ck_assert_uint_eq(json_array_size(json_at(thread_named(snapshot, "any"), "wait.holders")),
-                          2);
+        ck_assert_uint_eq(length_at(thread_named(snapshot, "any"), "wait.holders"), 2);
     }
 }
 
@@ -191,19 +182,28 @@ TEST(the_owner_follows_the_lock_while_its_waiters_sleep)
 {
     g_autoptr(Program) target = target_start("costs convoy");
     g_autoptr(Json) document = sample(target, "-n 300 -r 300");
-    unsigned owners = 0;
+    unsigned owners = 0, unproved = 0;
     FOR_EACH (snapshot, document, "snapshots") {
-        long flusher = 0;
+        const Json *flusher = NULL;
         FOR_EACH (thread, snapshot, "threads")
             if (frame_with(thread, "flush_log"))
-                flusher = number_at(thread, "tid");
+                flusher = thread;
         FOR_EACH (thread, snapshot, "threads") {
-            if (!flusher || !g_str_equal(text_at(thread, "wait.kind"), "mutex") ||
-                json_is_true(json_at(snapshot, "torn")))
+            if (!flusher || json_is_null(json_at(thread, "wait")) ||
+                !g_str_equal(text_at(thread, "wait.kind"), "mutex") || flag_at(snapshot, "torn"))
                 continue;
-            ck_assert_int_eq(number_at(thread, "wait.holders.0.tid"), flusher);
+            /* It was sampled as it woke, and released the lock before that was read again. */
+            if (g_str_equal(text_at(flusher, "state"), "running") &&
+                length_at(thread, "wait.holders") == 0) {
+                unproved++;
+                continue;
+            }
+            ck_assert_int_eq(number_at(thread, "wait.holders.0.tid"), number_at(flusher, "tid"));
             owners++;
         }
     }
     ck_assert_uint_gt(owners, 300);
+    KNOWN_FAILURE_UNLESS(unproved == 0,
+                         "a holder that is about to release its lock is not always named",
+                         "%u of %u", unproved, owners + unproved);
 }

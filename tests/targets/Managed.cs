@@ -47,7 +47,7 @@ namespace Shop
 
         static readonly object accounts = new object(), orders = new object();
         static readonly List<object> kept = new List<object>();
-        static volatile bool isSpinning;
+        static volatile bool isSpinning, isRingFull;
         static volatile object sink;
 
         public static void Spin()
@@ -86,8 +86,11 @@ namespace Shop
         static void Churn()
         {
             var ring = new Node[400000];
-            for (int i = 0;; i = (i + 7) % ring.Length)
+            for (int i = 0;; i = (i + 7) % ring.Length) {
+                if (i == 0 && ring[0] != null)
+                    isRingFull = true;
                 ring[i] = new Node { next = new Node() };
+            }
         }
 
         static void FillIndex()
@@ -149,6 +152,8 @@ namespace Shop
             } else if (mode == "churn") {
                 Rest();
                 Start("churn", Churn);
+                while (!isRingFull)
+                    Thread.Sleep(1);
             } else if (mode == "async") {
                 Rest();
                 Task.Run(Serve);

@@ -1,4 +1,4 @@
-/* A sleeper and a spinner under calls with known arguments. */
+/* A sleeping thread and a spinning thread, under calls with known arguments. */
 #include "target.h"
 
 typedef enum {

@@ -81,6 +81,13 @@ FRAME static void check_mail(void)
     poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0); /* at:poll */
 }
 
+/* With this many descriptors, nearly all of the time is in the kernel. */
+FRAME static void check_mailboxes(void)
+{
+    static struct pollfd boxes[500];              /* all are standard input */
+    poll(boxes, sizeof boxes / sizeof *boxes, 0); /* at:poll_many */
+}
+
 FRAME static void lock_in_order(void)
 {
     pthread_mutex_lock(&outer_lock);
@@ -115,9 +122,11 @@ static const struct {
     void (*step)(void);
     int threads;
 } roles[] = {
-    {"spread", handle_request, 1}, {"strlen", load_config, 1}, {"convoy", log_line, 5},
-    {"sleep", retry, 1},           {"poll", check_mail, 1},    {"ordered", lock_in_order, 2},
-    {"queue", consume, 4},         {"queue", produce, 1},      {"idle", consume, 2},
+    {"spread", handle_request, 1}, {"strlen", load_config, 1},
+    {"convoy", log_line, 5},       {"sleep", retry, 1},
+    {"poll", check_mail, 1},       {"ordered", lock_in_order, 2},
+    {"queue", consume, 4},         {"queue", produce, 1},
+    {"idle", consume, 2},          {"poll-many", check_mailboxes, 1},
 };
 
 static void *repeat(void *role)

@@ -9,7 +9,7 @@ enum {
     DEPTH = 200,
 };
 
-static volatile int64_t spent[PHASES];
+static volatile int64_t phase_ns[PHASES];
 
 FRAME static void compute(int64_t deadline)
 {
@@ -33,7 +33,7 @@ FRAME static void rest(int64_t deadline)
 static void end_phase(int phase, int64_t *since)
 {
     int64_t now = now_ns();
-    spent[phase] += now - *since;
+    phase_ns[phase] += now - *since;
     *since = now;
 }
 
@@ -55,7 +55,8 @@ int main(void)
     start_thread("cycle", run_cycles, 0);
     announce_ready();
     await_line();
-    double all = (double)(spent[0] + spent[1] + spent[2]);
-    printf("%f %f %f\n", (double)spent[0] / all, (double)spent[1] / all, (double)spent[2] / all);
+    double all = (double)(phase_ns[0] + phase_ns[1] + phase_ns[2]);
+    printf("%f %f %f\n", (double)phase_ns[0] / all, (double)phase_ns[1] / all,
+           (double)phase_ns[2] / all);
     return 0;
 }

@@ -1,4 +1,4 @@
-/* deadlock MODE: waits that never end, and some that only look so. */
+/* deadlock MODE [recursive]: waits that never end, and some that only look so. */
 #include <sys/mman.h>
 
 #include "target.h"
@@ -89,24 +89,29 @@ static void make_ring_of_processes(void)
     pthread_barrier_wait(&shared->both);
 }
 
-static void inherit_priority(void)
+static void init_mutexes(int type, int protocol)
 {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+    pthread_mutexattr_settype(&attributes, type);
+    pthread_mutexattr_setprotocol(&attributes, protocol);
     pthread_mutex_init(&accounts, &attributes);
     pthread_mutex_init(&orders, &attributes);
+    pthread_mutex_init(&stock, &attributes);
 }
 
 int main(int argc, char **argv)
 {
     is_timed = mode_is(argc, argv, "timed");
+    if (argc > 2) { /* of these musl records the owner */
+        init_mutexes(PTHREAD_MUTEX_RECURSIVE, PTHREAD_PRIO_NONE);
+    }
     if (mode_is(argc, argv, "ring") || is_timed) {
         make_ring(3);
     } else if (mode_is(argc, argv, "twice")) {
         make_ring(1);
     } else if (mode_is(argc, argv, "inheriting")) {
-        inherit_priority();
+        init_mutexes(PTHREAD_MUTEX_NORMAL, PTHREAD_PRIO_INHERIT);
         make_ring(2);
     } else if (mode_is(argc, argv, "exited")) {
         pthread_join(start_thread("gone", take_one, (long)&accounts), NULL);

@@ -25,6 +25,12 @@ static const int MEBIBYTE = 1024 * 1024;
 static void *volatile sink;
 static pthread_barrier_t filled;
 
+static void allocate_and_free(size_t size)
+{
+    void *volatile chunk = malloc(size);
+    free(chunk);
+}
+
 // Every other one is freed, to the thread's cache first and then to the bins.
 template <typename Type> static void keep(int count)
 {
@@ -45,9 +51,10 @@ static void *keep_in_arena(void *count)
     return nullptr;
 }
 
-// The first arena outgrows its 64 MB, and other mappings lie against the large chunks.
+// The first arena outgrows its 64 MB, and other mappings adjoin the mmapped chunks.
 static void fill()
 {
+    allocate_and_free(150000); // a tcache with large bins keeps even a mapped chunk
     pthread_barrier_init(&filled, nullptr, 3);
     start_thread(nullptr, keep_in_arena, 12000);
     start_thread(nullptr, keep_in_arena, 10);
@@ -59,7 +66,8 @@ static void fill()
         sink = calloc(1, 888);
     keep<Node>(12345);
     for (int i = 0; i < 5; i++)
-        free(sink = malloc(600 + 16 * i));
+        allocate_and_free(600 + 16 * i);
+    keep<Order<9000>>(6); // for the large bins of a tcache, where it has them
     pthread_barrier_wait(&filled);
 }
 
@@ -86,11 +94,11 @@ static void *churn(void *seed)
 static void *tick(void *)
 {
     struct epoll_event event;
-    for (int poller = epoll_create1(0);; free(sink = malloc(5000)))
+    for (int poller = epoll_create1(0);; allocate_and_free(5000))
         require(epoll_wait(poller, &event, 1, 1) == 0, "epoll_wait");
 }
 
-static void spoil(bool is_list)
+static void corrupt_heap(bool is_list)
 {
     auto *volatile first = (char *)malloc(56), *volatile second = (char *)malloc(56);
     if (is_list) {
@@ -103,8 +111,12 @@ static void spoil(bool is_list)
 
 static void answer()
 {
+#if __GLIBC_PREREQ(2, 33)
     struct mallinfo2 info = mallinfo2();
-    printf("%zu %zu\n", info.uordblks + info.hblkhd, info.fordblks);
+#else
+    struct mallinfo info = mallinfo();
+#endif
+    printf("%zu %zu\n", (size_t)info.uordblks + (size_t)info.hblkhd, (size_t)info.fordblks);
     fflush(stdout);
 }
 
@@ -119,7 +131,7 @@ int main(int argc, char **argv)
     else
         keep<Node>(12345);
     if (mode_is(argc, argv, "overrun") || mode_is(argc, argv, "loop"))
-        spoil(mode_is(argc, argv, "loop"));
+        corrupt_heap(mode_is(argc, argv, "loop"));
     for (long i = 0; mode_is(argc, argv, "threads") && i < 4; i++)
         start_thread(nullptr, i ? churn : tick, i);
     announce_ready();

@@ -5,9 +5,7 @@
 #include "target.h"
 
 static pthread_mutex_t plain_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t recursive_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static pthread_mutex_t checked_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static pthread_mutex_t adaptive_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t recursive_lock, checked_lock, adaptive_lock;
 static pthread_mutex_t inheriting_lock, robust_lock, retaken_lock, idle_lock, *heap_lock;
 static struct {
     long size;
@@ -69,14 +67,21 @@ WAITER(run_once, pthread_once(&once, hold_for_ever))
 WAITER(idle, pthread_mutex_lock(&idle_lock); pthread_cond_wait(&never, &idle_lock))
 WAITER(retake, pthread_mutex_lock(&retaken_lock); is_on_condition = true;
        pthread_cond_wait(&wake_up, &retaken_lock))
-/* The first holds an arena while it waits for stderr. */
+#ifdef __GLIBC__
+/* The first of these threads holds a malloc arena's lock while it waits for stderr's. */
 WAITER(hold_arena, while (!is_ready) sched_yield(); malloc_stats())
 WAITER(need_arena, for (;;) malloc_trim(0))
+#else
+#define PTHREAD_MUTEX_ADAPTIVE_NP PTHREAD_MUTEX_NORMAL
+WAITER(hold_arena, pause())
+WAITER(need_arena, pause())
+#endif
 
-static void init_mutex(pthread_mutex_t *mutex, int protocol, int robustness)
+static void init_mutex(pthread_mutex_t *mutex, int type, int protocol, int robustness)
 {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, type);
     pthread_mutexattr_setprotocol(&attributes, protocol);
     pthread_mutexattr_setrobust(&attributes, robustness);
     pthread_mutex_init(mutex, &attributes);
@@ -84,8 +89,11 @@ static void init_mutex(pthread_mutex_t *mutex, int protocol, int robustness)
 
 int main(void)
 {
-    init_mutex(&inheriting_lock, PTHREAD_PRIO_INHERIT, PTHREAD_MUTEX_STALLED);
-    init_mutex(&robust_lock, PTHREAD_PRIO_NONE, PTHREAD_MUTEX_ROBUST);
+    init_mutex(&recursive_lock, PTHREAD_MUTEX_RECURSIVE, PTHREAD_PRIO_NONE, PTHREAD_MUTEX_STALLED);
+    init_mutex(&checked_lock, PTHREAD_MUTEX_ERRORCHECK, PTHREAD_PRIO_NONE, PTHREAD_MUTEX_STALLED);
+    init_mutex(&adaptive_lock, PTHREAD_MUTEX_ADAPTIVE_NP, PTHREAD_PRIO_NONE, PTHREAD_MUTEX_STALLED);
+    init_mutex(&inheriting_lock, PTHREAD_MUTEX_NORMAL, PTHREAD_PRIO_INHERIT, PTHREAD_MUTEX_STALLED);
+    init_mutex(&robust_lock, PTHREAD_MUTEX_NORMAL, PTHREAD_PRIO_NONE, PTHREAD_MUTEX_ROBUST);
     heap_lock = calloc(1, sizeof(pthread_mutex_t));
     sem_init(&tickets, 0, 0);
     pthread_barrier_init(&locked, NULL, 2);

@@ -1,4 +1,5 @@
 /* C++ frames with long names: templates, a lambda, namespaces and a static function. */
+#include <condition_variable>
 #include <functional>
 #include <map>
 #include <string>
@@ -23,11 +24,16 @@ FRAME static void wait_for_stock(int seconds)
 }
 } // namespace shop
 
-int main()
+int main(int argc, char **)
 {
     using Index = std::map<std::string, std::vector<std::pair<std::string, long>>>;
     std::thread clerk([] {
         shop::Catalogue<Index>().visit({}, [](int size) { shop::wait_for_stock(1000 + size); });
     });
+    std::mutex lock;
+    std::unique_lock<std::mutex> held(lock);
+    std::condition_variable never;
+    while (argc > 1)
+        never.wait(held);
     clerk.join();
 }

@@ -17,6 +17,9 @@ FRAME static void work(void)
 static void *serve(void *argument)
 {
     unsigned seed = (unsigned)(long)argument;
+    /* If they all began with work, the truth would include a rush that no sampler saw. */
+    struct timespec first = timespec_of(rand_r(&seed) % (sleep_ns + 1));
+    nanosleep(&first, NULL);
     for (;;) {
         work();
         struct timespec nap = timespec_of(sleep_ns / 2 + rand_r(&seed) % (sleep_ns + 1));

@@ -6,8 +6,8 @@
 #include "target.h"
 
 enum {
-    LEAST_SIGNALS = 20000,
-    MOST_IN_FLIGHT = 200,
+    MIN_SIGNALS = 20000,
+    MAX_IN_FLIGHT = 200,
 };
 
 static volatile long sent, received, altered;
@@ -29,8 +29,8 @@ static void *spin(void *signals)
 
 static void *send_all(void *unused)
 {
-    while (!done || sent < LEAST_SIGNALS) {
-        while (sent - received < MOST_IN_FLIGHT &&
+    while (!done || sent < MIN_SIGNALS) {
+        while (sent - received < MAX_IN_FLIGHT &&
                sigqueue(getpid(), SIGRTMIN + 1, (union sigval){.sival_int = (int)sent}) == 0 &&
                ++sent % 8 != 0)
             continue;

@@ -1,7 +1,7 @@
 /*
  * Code to be stepped through between two SIGSTOPs: prologues and epilogues, a frame of variable
- * size, lazy binding, the vDSO, a callback and a signal handler. Reading the time would go round
- * and round, as the kernel changes it faster than the steps come.
+ * size, lazy binding, the vDSO, a callback and a signal handler. It avoids clock_gettime, whose
+ * vDSO loop would retry for ever, as the kernel updates the time faster than the steps come.
  */
 #include "target.h"
 
@@ -25,7 +25,7 @@ FRAME static int recurse(int depth)
 {
     volatile char scratch[200];
     scratch[0] = (char)depth;
-    // NOLINTBEGIN(bugprone-signal-handler): it is in the vDSO, which takes no lock
+    // NOLINTBEGIN(bugprone-signal-handler): the call is in the vDSO, which takes no lock
     return depth ? recurse(depth - 1) * sink + scratch[0]
                  : clock_getres(CLOCK_MONOTONIC, &(struct timespec){0});
     // NOLINTEND(bugprone-signal-handler)

@@ -1,4 +1,7 @@
-/* What every test target needs. A comment such as "at:leaf" marks a line that a test looks for. */
+/*
+ * What every test target needs. A comment such as "at:leaf" marks a line that a test looks for. A
+ * target is "asked" by a line on its standard input.
+ */
 #pragma once
 
 #include <errno.h>

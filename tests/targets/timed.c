@@ -1,5 +1,5 @@
 /*
- * timed BUSY SLEEPERS: the benchmark's target. Busy threads watch the clock, and sleepers lie 20
+ * timed BUSY SLEEPERS: the benchmark's target. Busy threads read the clock; the others sleep 20
  * frames deep. A stall is a stretch in which no busy thread ran; it is a pause if a thread was
  * made to sleep in it, and not only preempted. Each line of input gets a line on the time since
  * the last: pauses, their median, 99th percentile and longest in microseconds, and the
@@ -12,13 +12,13 @@
 
 enum {
     DEPTH = 20,
-    MOST_PAUSES = 1 << 20,
+    MAX_PAUSES = 1 << 20,
 };
-#define SHORTEST_STALL (2 * US)
+#define MIN_STALL (2 * US)
 
 static _Atomic int64_t last_seen, stalled;
 static _Atomic long pause_count;
-static int64_t pauses[MOST_PAUSES];
+static int64_t pauses[MAX_PAUSES];
 
 static long times_put_to_sleep(void)
 {
@@ -35,13 +35,13 @@ FRAME static void *watch_clock(void *unused)
         /* A thread that was stopped just after it read the clock has a stale time. */
         if (now <= before || !atomic_compare_exchange_strong(&last_seen, &before, now))
             continue;
-        if (now - own_last > SHORTEST_STALL) {
+        if (now - own_last > MIN_STALL) {
             long earlier_sleeps = sleeps;
             sleeps = times_put_to_sleep();
-            if (now - before > SHORTEST_STALL)
+            if (now - before > MIN_STALL)
                 stalled += now - before;
-            if (now - before > SHORTEST_STALL && sleeps != earlier_sleeps)
-                pauses[pause_count++ % MOST_PAUSES] = now - before;
+            if (now - before > MIN_STALL && sleeps != earlier_sleeps)
+                pauses[pause_count++ % MAX_PAUSES] = now - before;
         }
         own_last = now;
     }
@@ -71,7 +71,7 @@ static int compare(const void *left, const void *right)
 
 static void print_pauses(int64_t elapsed)
 {
-    long count = pause_count < MOST_PAUSES ? pause_count : MOST_PAUSES;
+    long count = pause_count < MAX_PAUSES ? pause_count : MAX_PAUSES;
     double lost = 100.0 * (double)stalled / (double)elapsed;
     pauses[0] = count ? pauses[0] : 0;
     qsort(pauses, (size_t)count, sizeof *pauses, compare);

@@ -1,4 +1,7 @@
-/* Eight threads pass a token round. Only its holder is ever inside hold_token. */
+/*
+ * Eight threads pass a token round. Only its holder is ever inside hold_token. When asked, it
+ * prints the share of the time for which the token was held.
+ */
 #include <semaphore.h>
 
 #include "target.h"
@@ -8,14 +11,17 @@ enum {
 };
 
 static sem_t turns[THREADS];
+static _Atomic int64_t held_ns;
 
 /* Every other holder sleeps with it, so that running and sleeping threads both matter. */
 FRAME static void hold_token(long index)
 {
+    int64_t start = now_ns();
     if (index % 2)
         usleep(20);
     else
-        spin_until(now_ns() + 30 * US);
+        spin_until(start + 30 * US);
+    held_ns += now_ns() - start;
 }
 
 static void *pass_token(void *argument)
@@ -31,11 +37,13 @@ static void *pass_token(void *argument)
 
 int main(void)
 {
+    int64_t start = now_ns();
     for (long i = 0; i < THREADS; i++)
         sem_init(&turns[i], 0, i == 0);
     for (long i = 0; i < THREADS; i++)
         start_thread("passer", pass_token, i);
     announce_ready();
     await_line();
+    printf("%f\n", (double)held_ns / (double)(now_ns() - start));
     return 0;
 }

@@ -28,6 +28,21 @@ TEST_EACH(the_first_argument_is_found_only_where_it_is_certain, G_N_ELEMENTS(cas
     memcpy(code, cases[_i].code, sizeof cases[_i].code);
     Registers registers = {.pc = 0x1000 + sizeof code,
                            .value = {[21] = 0x1ffffff21, [AARCH64_SP] = 0x7000}};
-    Code around = {(const uint8_t *)code, sizeof code, 0x1000};
+    Bytes around = {(const uint8_t *)code, sizeof code, 0x1000};
     ck_assert_uint_eq(aarch64_find_first_argument(around, &registers), cases[_i].argument);
+}
+
+/* Two stubs of 24 bytes, as -z force-bti makes: bti c; adrp x16; ldr x17; add x16; br x17; nop. */
+TEST_EACH(each_instruction_of_a_long_plt_stub_leads_to_its_own_slot, 5)
+{
+    static const uint32_t stubs[] = {0xd503245f, 0xb0000010, 0xf9400211, 0x91000210,
+                                     0xd61f0220, 0xd503201f, 0xd503245f, 0xb0000010,
+                                     0xf9400611, 0x91002210, 0xd61f0220, 0xd503201f};
+    Bytes section = {(const uint8_t *)stubs, sizeof stubs, 0x400};
+    for (size_t stub = 0; stub < 2; stub++) {
+        Bytes before = {section.data, (6 * stub + (size_t)_i) * sizeof *stubs, section.address};
+        uint64_t start = arch_aarch64.stub_start(before);
+        ck_assert_uint_eq(arch_aarch64.stub_slot(bytes_after(section, start - section.address), 0),
+                          0x1000 + 8 * stub);
+    }
 }

@@ -1,5 +1,5 @@
 /* Names and text, from the linker's form to the terminal's. */
-#include "analysis/words.h"
+#include "analysis/text.h"
 #include "support/suites.h"
 #include "symbols/demangle.h"
 
@@ -13,6 +13,10 @@ static const char *const symbols[][2] = {
     {"my_sse_helper", "my_sse_helper"},
     {"_ZN4shop4Cart3addEi", "shop::Cart::add(int)"},
     {"_ZN4shop4Cart3addEi.constprop.0", "shop::Cart::add(int)"},
+    {"_ZSt9call_onceIRFivEJEEvRSt9once_flagOT_DpOT0_",
+     "std::call_once<int (&)()>(std::once_flag&, int (&)())"},
+    {"_Z4makeIiESt8functionIFT_vEEv", "make<int>()"},
+    {"_Z4findIiEPFvvET_", "find<int>(int)"},
     {"_Z3maxIiET_S0_S0_", "max<int>(int, int)"},
     {"_ZN3std6thread5sleep17h0123456789abcdefE", "std::thread::sleep"},
     {"_RNvNtCs1234_4shop4cart3add", "shop::cart::add"},
@@ -40,10 +44,11 @@ static const struct {
     {"<alloc::vec::Vec<T, A> as core::Drop>::drop", 41, "<alloc::vec::Vec<…> as core::Drop>::drop"},
     {"System.Threading.WaitHandle:WaitOne(long,bool)", 30, "WaitHandle:WaitOne(long,bool)"},
     {"(wrapper managed-to-native) System.Threading.Thread:Sleep(int)", 16, "Thread:Sleep"},
+    {"com.shop.AbstractAutowiredBeanFactory$Resolver.createBean", 20, "….createBean"},
     {"a_very_long_plain_c_function_name", 10, "a_very_lo…"},
 };
 
-TEST_EACH(long_names_give_up_the_least_telling_parts, G_N_ELEMENTS(fits))
+TEST_EACH(long_names_drop_the_least_useful_parts, G_N_ELEMENTS(fits))
 {
     g_autofree char *fitted = fit_function_name(fits[_i].name, fits[_i].width);
     ck_assert_str_eq(fitted, fits[_i].fitted);

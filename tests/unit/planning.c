@@ -1,4 +1,4 @@
-/* From options to a plan, and from a plan to moments. */
+/* From options to a plan, and from a plan to the times of the snapshots. */
 #include "cli/options.h"
 #include "support/suites.h"
 
@@ -77,7 +77,7 @@ TEST(backing_off_keeps_the_weights_true)
     ck_assert(schedule_fell_behind(&schedule));
 }
 
-TEST(time_spent_suspended_is_given_to_no_snapshot)
+TEST(suspended_time_is_given_to_no_snapshot)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(6);
     Schedule schedule = {.plan.interval_ns = 10 * MS};

@@ -1,8 +1,8 @@
 /* What /proc says, and what a refusal means. */
-#include "target/procfs.h"
+#include "process/procfs.h"
+#include "process/access.h"
+#include "process/maps.h"
 #include "support/suites.h"
-#include "target/access.h"
-#include "target/maps.h"
 
 TEST(a_thread_name_cannot_forge_its_state)
 {
@@ -51,4 +51,13 @@ TEST_EACH(a_refusal_names_its_cause_and_remedy, G_N_ELEMENTS(refusals))
     g_auto(GStrv) parts = g_strsplit(message, "\n", 2);
     assert_contains(parts[0], refusals[_i].cause);
     assert_contains(parts[1], refusals[_i].remedy);
+}
+
+TEST(the_flag_of_an_io_worker_meant_a_virtual_cpu_in_older_kernels)
+{
+    ck_assert(!procfs_is_kernel_worker(TASK_FLAG_IO_WORKER, "5.4.0-150-generic"));
+    ck_assert(!procfs_is_kernel_worker(TASK_FLAG_IO_WORKER, "4.18.0-553.el8_10.x86_64"));
+    ck_assert(procfs_is_kernel_worker(TASK_FLAG_IO_WORKER, "5.12.0"));
+    ck_assert(procfs_is_kernel_worker(TASK_FLAG_USER_WORKER, "10.1.0"));
+    ck_assert(!procfs_is_kernel_worker(TASK_FLAG_FORKED_WITHOUT_EXEC, "6.1.0"));
 }

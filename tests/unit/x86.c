@@ -26,9 +26,9 @@ TEST(lengths_agree_with_objdump_over_all_of_libc)
         for (char *at = line; size < 15 && g_ascii_isxdigit(at[0]); at += 3)
             bytes[size++] = (uint8_t)g_ascii_strtoull(at, NULL, 16);
         X86Instruction instruction;
-        bool joins_fwait = bytes[0] == 0x9b; /* objdump shows it as one with what follows */
+        bool joins_fwait = bytes[0] == 0x9b; /* objdump merges fwait with the next instruction */
         if (!joins_fwait &&
-            (!x86_decode((Code){bytes, size, 0}, 8, &instruction) || instruction.length != size))
+            (!x86_decode((Bytes){bytes, size, 0}, 8, &instruction) || instruction.length != size))
             ck_abort_msg("wrong length for %s", line);
     }
     ck_assert_uint_gt(checked, 100000);
@@ -77,7 +77,7 @@ TEST(a_frame_that_grows_at_run_time_is_not_given_a_size)
     /* push rbp; mov rbp,rsp; sub rsp,0x20; sub rsp,rax; call; leave; ret */
     static const uint8_t bytes[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x20, 0x48,
                                     0x29, 0xc4, 0xe8, 0,    0,    0,    0,    0xc9, 0xc3};
-    Code code = {bytes, sizeof bytes, 0x1000};
+    Bytes code = {bytes, sizeof bytes, 0x1000};
     FrameLayout layout;
     ck_assert(arch_x86_64.trace_frame(code, 0x1008, &layout));
     ck_assert(!layout.sp_varies && layout.sp_depth == 0x30 && layout.fp_depth == 16);
@@ -98,7 +98,7 @@ TEST(random_bytes_give_no_impossible_layout)
             bytes[i] = (uint8_t)g_rand_int(random);
         FrameLayout layout;
         uint64_t pc = (uint64_t)g_rand_int_range(random, 0, 220);
-        impossible += arch_x86_64.trace_frame((Code){bytes, size, 0}, pc, &layout) &&
+        impossible += arch_x86_64.trace_frame((Bytes){bytes, size, 0}, pc, &layout) &&
                       (pc >= size || layout.sp_depth < 8);
     }
     ck_assert_uint_eq(impossible, 0);

@@ -1,101 +1,155 @@
-// The findings, the controls, and what each of them redraws.
-/* global data, view, before, weighNodes, byId, make, linkButton, amountText, timeline, drawLanes, drawMarks */
-/* global listenToTimeline, showSnapshot, showRandomSnapshot, buildFlame, drawFlame, listenToFlame, buildSummary, drawSummary */
-/* exported setWindow */
+// Drawing the page from the view, and the controls that stand for its members.
+/* global data, view, update, followAddress, weighStacks, byId, make, withCode, drawFindings */
+/* global layOutLanes, paintAxis, drawMarks, drawPointed, drawWindow, listenToTimeline */
+/* global drawSnapshot, drawCoroutines, listenToSnapshot, drawFlame, listenToFlame, refolded */
+/* global sumFunctions, drawSummary, drawDetail, listenToSummary, largestMatch, drawOpenCards, counted */
+/* exported draw */
+
+const CHECK_BOXES = ["idle", "kernel", "native", "managed", "inverted", "matching", "fullNames"];
+const FOLDING = ["kernel", "native", "managed"];
+const THREADS = ["threads", "idle"];
+const WINDOW = ["first", "end", ...THREADS];
+const SUMS = [...WINDOW, ...FOLDING, "state"];
+const ZOOM = ["zoom", "leaves", "search", "matching"];
+const PICTURES = ["from", "to", ...THREADS, ...FOLDING, "colour", "theme"];
+
+// There may be snapshots with no sample that passes the filters.
+const IS_EMPTY = data.weights.length === 0 || data.samples.length === 0;
+
+let drawn = null; // the view that the page shows
+
+function hasChanged(...names) {
+  return !drawn || names.flat().some((name) => `${view[name]}` !== `${drawn[name]}`);
+}
+
+function isDark() {
+  return view.theme ? view.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+}
+
+function drawControls() {
+  document.documentElement.dataset.theme = isDark() ? "dark" : "light";
+  for (const name of CHECK_BOXES) byId(name).checked = view[name];
+  for (const name of ["colour", "state", "search"])
+    if (byId(name).value !== view[name]) byId(name).value = view[name];
+}
+
+function drawThreads() {
+  drawWindow();
+  if (hasChanged(PICTURES, WINDOW)) layOutLanes(hasChanged(PICTURES));
+  if (hasChanged(PICTURES)) paintAxis();
+  drawMarks();
+  drawPointed();
+  if (hasChanged("snapshot", "fullNames", "whole", WINDOW, FOLDING)) drawSnapshot();
+}
 
 function drawSums() {
-  const { stacks, whole } = weighNodes();
-  buildFlame(stacks);
-  buildSummary(stacks, whole);
-  drawFlame();
-  drawSummary();
+  if (hasChanged(SUMS, ZOOM, "inverted")) {
+    const sums = weighStacks();
+    drawFlame(sums);
+    if (hasChanged(SUMS)) sumFunctions(sums);
+  }
+  if (hasChanged(SUMS, "chosen", "fullNames", "whole", "search", "order")) drawSummary();
+  if (hasChanged(SUMS, "chosen", "fullNames", "whole")) drawDetail();
 }
 
-function setWindow(first, end) {
-  Object.assign(view, { first, end });
-  const isWhole = end - first === data.weights.length;
-  byId("window").textContent = isWhole
-    ? "click for a snapshot, drag for a window"
-    : `snapshots ${first + 1} to ${end} (${amountText(before[end] - before[first])}), which all below is of`;
-  byId("whole").disabled = isWhole;
-  byId("zoom").disabled = end - first === timeline.end - timeline.first;
-  if (view.snapshot < first || view.snapshot >= end) showSnapshot((first + end) >> 1);
-  drawMarks();
-  drawSums();
+/** The focus goes to what has replaced `element`, or if nothing has, it stays in `section`. */
+function restoreFocus(element, section) {
+  if (element.getClientRects().length > 0 && !element.disabled) return;
+  const { key } = element.dataset;
+  const same = key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const stop =
+    section?.querySelector('[tabindex="0"], h2[tabindex]') ?? section?.querySelector("select");
+  (same || stop)?.focus({ preventScroll: true });
 }
 
-function zoomTimeline(first, end) {
-  Object.assign(timeline, { first, end });
-  drawLanes();
-  setWindow(first, end);
+/** Draws each part whose members of the view have changed. */
+function draw() {
+  const focused = document.activeElement;
+  const section = focused.closest("section");
+  drawControls();
+  drawFindings();
+  if (!IS_EMPTY && data.hasThreads) drawThreads();
+  if (!IS_EMPTY) drawSums();
+  if (hasChanged(FOLDING, "fullNames", "whole", "search")) drawCoroutines();
+  drawOpenCards();
+  drawn = view;
+  restoreFocus(focused, section);
 }
 
-function findingItem({ kind, title, text, count, example }) {
-  const pieces = text.split("`").map((piece, i) => (i % 2 ? make("code", {}, piece) : piece));
-  const show = () => {
-    showSnapshot(example);
-    byId("snapshot-title").focus();
-  };
-  const label = count === 1 ? "See its snapshot" : `See one of its ${count} snapshots`;
-  const evidence = count > 0 && data.hasThreads ? linkButton(label, show) : "";
-  return make("li", { className: kind }, make("b", {}, `${title}: `), ...pieces, " ", evidence);
+function drawAnew() {
+  drawn = null;
+  draw();
 }
 
-function setTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+function flameStop() {
+  return byId("flame").querySelector('[tabindex="0"]');
+}
+
+function onShortcut(event) {
+  const action = {
+    "/": () => byId("search").focus(),
+    t: () => byId("timeline").focus(),
+    s: () => byId("snapshot-title").focus(),
+    f: () => flameStop()?.focus(),
+    l: () => byId("summary").querySelector('tbody [tabindex="0"]')?.focus(),
+    d: () => byId("detail-title").focus(),
+    i: () => update({ inverted: !view.inverted }),
+  }[event.key];
+  const isTyping = event.target.matches("input[type=search], select");
+  if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
 }
 
 function listenToControls() {
-  byId("theme").onclick = () => {
-    setTheme(document.documentElement.dataset.theme !== "dark");
-    drawLanes();
+  for (const name of CHECK_BOXES)
+    byId(name).onchange = ({ target }) => {
+      const change = { [name]: target.checked };
+      if (name === "managed") change.native = view.native || !target.checked;
+      if (name === "native") change.managed = view.managed || !target.checked;
+      update(FOLDING.includes(name) ? refolded(change) : change);
+    };
+  for (const name of ["colour", "state"])
+    byId(name).onchange = ({ target }) => update({ [name]: target.value });
+  byId("search").oninput = ({ target: { value } }) => {
+    const match = largestMatch(value);
+    update({ search: value, chosen: match >= 0 ? match : view.chosen }, "search");
   };
-  byId("zoom").onclick = () => zoomTimeline(view.first, view.end);
-  byId("whole").onclick = () => zoomTimeline(0, data.weights.length);
-  byId("colour").onchange = drawLanes;
-  byId("idle").onchange = ({ target }) => {
-    view.showsIdle = target.checked;
-    drawLanes();
-    showSnapshot(view.snapshot);
-    drawSums();
+  byId("theme").onclick = () => update({ theme: isDark() ? "light" : "dark" });
+  if (!IS_EMPTY) addEventListener("keydown", onShortcut);
+  addEventListener("resize", drawAnew);
+  matchMedia("(prefers-color-scheme: dark)").onchange = drawAnew;
+}
+
+function hideWhatIsAbsent() {
+  const has = (kind) => data.functions.some((entry) => entry.kind === kind);
+  const absent = {
+    "timeline-section snapshot-section state-label": !data.hasThreads || IS_EMPTY,
+    "flame-section function-sections controls": IS_EMPTY,
+    "coroutines-section": data.coroutines.length === 0,
+    "idle-label": !data.threads.some((thread) => thread.idle),
+    "kernel-label": !data.samples.some((sample) => "kernelNode" in sample),
+    "native-label managed-label": !has("managed") || !has("native"),
   };
-  byId("previous").onclick = () => showSnapshot(view.snapshot - 1);
-  byId("next").onclick = () => showSnapshot(view.snapshot + 1);
-  byId("random").onclick = showRandomSnapshot;
-  byId("inverted").onchange = drawSums;
-  byId("state").onchange = ({ target }) => {
-    view.state = target.value;
-    drawSums();
-  };
-  byId("search").oninput = ({ target }) => {
-    view.search = target.value.trim().toLowerCase();
-    drawFlame();
-    drawSummary();
-  };
-  addEventListener("resize", drawLanes);
+  for (const [ids, isAbsent] of Object.entries(absent))
+    for (const id of ids.split(" ")) byId(id).hidden = isAbsent;
 }
 
 function start() {
   const idleCount = data.threads.filter((thread) => thread.idle).length;
-  const isEmpty = data.weights.length === 0;
-  setTheme(matchMedia("(prefers-color-scheme: dark)").matches);
-  document.title = byId("title").textContent = data.program
-    ? `${data.program} · stackshot`
-    : "stackshot";
+  document.title = data.program ? `${data.program} · stackshot` : "stackshot";
+  byId("title").textContent = document.title;
   byId("headline").textContent = data.headline;
-  byId("findings").append(...data.findings.map(findingItem));
-  byId("notes").append(...data.notes.map((note) => make("li", {}, `Note: ${note}`)));
-  byId("idle-label").hidden = idleCount === 0;
-  byId("idle-label").querySelector("span").textContent =
-    `${idleCount} idle thread${idleCount > 1 ? "s" : ""}`;
-  for (const id of ["timeline-section", "snapshot-section", "state-label"])
-    byId(id).hidden = !data.hasThreads || isEmpty;
-  if (isEmpty) return;
+  byId("vitals").textContent = data.vitals ?? "";
+  byId("notes").append(...data.notes.map((note) => make("li", {}, "Note: ", withCode(note))));
+  byId("idle-count").textContent = counted(idleCount, "idle thread");
+  hideWhatIsAbsent();
   listenToControls();
   listenToTimeline();
+  listenToSnapshot();
   listenToFlame();
-  zoomTimeline(0, data.weights.length);
-  showSnapshot(Math.max(data.findings[0]?.example ?? 0, 0));
+  listenToSummary();
+  followAddress();
 }
 
 start();

@@ -1,131 +1,137 @@
 // The table of functions, and the callers, callees and lines of the chosen one.
-/* global data, view, byId, make, linkButton, percent, amountText */
-/* exported buildSummary, drawSummary, chooseFunction, matchesSearch */
+/* global data, view, update, matchesSearch, byId, make, linkButton, limited, percent, amountText */
+/* exported sumFunctions, drawSummary, drawDetail, listenToSummary, largestMatch */
 
-const MOST_ROWS = 200;
-const MOST_NEIGHBOURS = 12;
+const MAX_ROWS = 100;
+const MAX_NEIGHBOURS = 12;
 
-const summary = { stacks: [], whole: 0, rows: [], order: "Total" };
+const summary = { stacks: [], whole: 0, rows: new Map() };
 
 const COLUMNS = {
   Total: (row) => row.total,
   Self: (row) => row.self,
   Running: (row) => row.running / row.total,
+  Queued: (row) => row.queued / row.total,
   Time: (row) => row.total,
   Function: () => 0,
 };
 
-function matchesSearch(fn) {
-  return fn >= 0 && data.functions[fn].name.toLowerCase().includes(view.search);
-}
+const HIDDEN_COLUMNS = {
+  Running: !data.hasThreads,
+  Queued: !data.samples.some(({ queued }) => queued),
+};
 
 /** Adds a stack to the row for `key`, once however often it recurses. */
-function count(rows, key, stack, fields) {
-  if (!rows.has(key)) rows.set(key, { total: 0, self: 0, running: 0, ...fields });
-  const row = rows.get(key);
+function count(rows, key, stack, frame) {
+  let row = rows.get(key);
+  if (!row)
+    rows.set(key, (row = { total: 0, self: 0, running: 0, queued: 0, fn: frame.fn, frame }));
   if (row.counted !== stack) {
     row.total += stack.weight;
     row.running += stack.running;
+    row.queued += stack.queued;
   }
   row.counted = stack;
-  return row;
 }
 
-function buildSummary(stacks, whole) {
+/** Every allocation ends in the allocator, so the bytes are those of the code that called it. */
+function selfFrame(frames) {
+  const isOwn = ({ fn }) => !data.functions[fn].runtime && data.functions[fn].kind !== "program";
+  return (data.unit === "bytes" && frames.findLast(isOwn)) || frames.at(-1);
+}
+
+function sumFunctions({ stacks, whole }) {
   const rows = new Map();
-  for (const stack of stacks)
-    stack.frames.forEach(
-      ({ fn }, depth) => (count(rows, fn, stack, { fn }).self += depth === 0 ? stack.weight : 0),
-    );
-  Object.assign(summary, { stacks, whole, rows: [...rows.values()] });
-  if (!rows.has(view.chosen)) {
-    const own = summary.rows
-      .filter(({ fn }) => !data.functions[fn].runtime)
-      .sort((a, b) => b.total - a.total);
-    view.chosen =
-      (own.find((row) => row.total < 0.99 * whole) ?? own[0] ?? summary.rows[0])?.fn ?? -1;
+  for (const stack of stacks) {
+    for (const frame of stack.frames)
+      if (data.functions[frame.fn].kind !== "program") count(rows, frame.fn, stack, frame);
+    const own = rows.get(selfFrame(stack.frames)?.fn);
+    if (own) own.self += stack.weight;
   }
+  Object.assign(summary, { stacks, whole, rows });
 }
 
-function shareCell(part, whole = summary.whole) {
-  return make(
-    "td",
-    { className: "number share", style: `--share: ${(100 * part) / whole}%` },
-    percent(part, whole),
-  );
+function byTotal(rows) {
+  return [...rows.values()].sort((a, b) => b.total - a.total || a.fn - b.fn);
 }
 
-function nameCell(fn) {
-  const { name, short, module } = data.functions[fn];
+/** The function that a search for `text` is most likely to mean; -1 if there is none. */
+function largestMatch(text) {
+  const wanted = text.trim().toLowerCase();
+  const isMatch = ({ fn }) => wanted && data.functions[fn].name.toLowerCase().includes(wanted);
+  return byTotal(summary.rows).find(isMatch)?.fn ?? -1;
+}
+
+function chosenFunction() {
+  if (view.chosen >= 0) return view.chosen;
+  const rows = byTotal(summary.rows);
+  const own = rows.filter(({ fn }) => !data.functions[fn].runtime);
+  return (own.find((row) => row.total < 0.99 * summary.whole) ?? own[0] ?? rows[0])?.fn ?? -1;
+}
+
+function shareCell(part, whole = summary.whole, hidden = false) {
+  const style = `--share: ${(100 * part) / whole}%`;
+  return make("td", { className: "number share", style, hidden }, percent(part, whole));
+}
+
+function nameCell(fn, list) {
+  const { name, short, module, kind } = data.functions[fn];
+  const choose = () => update({ chosen: fn });
   return make(
     "td",
-    { title: name },
-    linkButton(short, () => chooseFunction(fn), "code"),
+    { className: kind, title: name },
+    linkButton(view.fullNames ? name : short, `${list} ${fn}`, choose, "code"),
     " ",
     make("span", { className: "faint" }, module ?? ""),
   );
 }
 
 function headingCell(name) {
-  const sort = () => {
-    summary.order = name;
-    drawSummary();
-    byId("summary").querySelector("[aria-sort] button").focus();
-  };
-  const label =
-    name === "Time" && data.unit !== "nanoseconds"
-      ? data.unit[0].toUpperCase() + data.unit.slice(1)
-      : name;
+  const isOtherUnit = name === "Time" && data.unit !== "nanoseconds";
+  const label = isOtherUnit ? data.unit[0].toUpperCase() + data.unit.slice(1) : name;
   const cell = make(
     "th",
-    {
-      className: name === "Function" ? "" : "number",
-      hidden: name === "Running" && !data.hasThreads,
-    },
-    linkButton(label, sort),
+    { className: name === "Function" ? "" : "number", hidden: HIDDEN_COLUMNS[name] ?? false },
+    linkButton(label, `order ${name}`, () => update({ order: name })),
   );
-  if (name === summary.order) cell.ariaSort = name === "Function" ? "ascending" : "descending";
+  if (name === view.order) cell.ariaSort = name === "Function" ? "ascending" : "descending";
   return cell;
 }
 
-function summaryRow(row) {
-  const running = Object.assign(shareCell(row.running, row.total), { hidden: !data.hasThreads });
-  const amount = make("td", { className: "number" }, amountText(row.total));
+// The table is one stop for the Tab key, and the arrow keys move within it.
+function summaryRow(row, chosen, stop) {
+  const name = nameCell(row.fn, "row");
+  name.firstChild.tabIndex = row.fn === stop ? 0 : -1;
   return make(
     "tr",
-    { fn: row.fn },
+    { className: row.fn === chosen ? "chosen" : "" },
     shareCell(row.total),
     shareCell(row.self),
-    running,
-    amount,
-    nameCell(row.fn),
+    shareCell(row.running, row.total, HIDDEN_COLUMNS.Running),
+    shareCell(row.queued, row.total, HIDDEN_COLUMNS.Queued),
+    make("td", { className: "number" }, amountText(row.total)),
+    name,
   );
 }
 
 function drawSummary() {
-  const key = COLUMNS[summary.order];
-  const rows = summary.rows
-    .filter(({ fn }) => matchesSearch(fn))
-    .sort(
-      (a, b) =>
-        key(b) - key(a) || data.functions[a.fn].name.localeCompare(data.functions[b.fn].name),
-    );
+  const key = COLUMNS[view.order];
+  const nameOf = ({ fn }) => data.functions[fn].name;
+  const sorted = [...summary.rows.values()]
+    .filter(({ fn }) => !view.search.trim() || matchesSearch(fn))
+    .sort((a, b) => key(b) - key(a) || (nameOf(a) < nameOf(b) ? -1 : 1));
+  const [rows, more] = limited("functions", sorted, MAX_ROWS);
+  const chosen = chosenFunction();
+  const stop = rows.some(({ fn }) => fn === chosen) ? chosen : rows[0]?.fn;
   byId("summary").replaceChildren(
-    make("tr", {}, ...Object.keys(COLUMNS).map(headingCell)),
-    ...rows.slice(0, MOST_ROWS).map(summaryRow),
+    make("thead", {}, make("tr", {}, Object.keys(COLUMNS).map(headingCell))),
+    make(
+      "tbody",
+      {},
+      rows.map((row) => summaryRow(row, chosen, stop)),
+    ),
   );
-  byId("counted").textContent =
-    rows.length > MOST_ROWS ? `the first ${MOST_ROWS} of ${rows.length}; search for the rest` : "";
-  const matched = summary.stacks.filter(
-    ({ frames }) => view.search && frames.some(({ fn }) => matchesSearch(fn)),
-  );
-  const weight = matched.reduce((sum, stack) => sum + stack.weight, 0);
-  byId("matched").textContent = view.search
-    ? `${percent(weight, summary.whole)} matches`
-    : data.hasThreads
-      ? "orange is running and blue waiting; click to zoom"
-      : "click to zoom";
-  chooseFunction(view.chosen);
+  byId("counted").replaceChildren(more);
 }
 
 function surroundingsOf(chosen) {
@@ -133,53 +139,50 @@ function surroundingsOf(chosen) {
   for (const stack of summary.stacks)
     stack.frames.forEach((frame, depth) => {
       if (frame.fn !== chosen) return;
-      const [callee, caller] = [stack.frames[depth - 1], stack.frames[depth + 1]];
-      if (caller) count(callers, caller.fn, stack, { fn: caller.fn });
-      if (callee) count(callees, callee.fn, stack, { fn: callee.fn });
-      if (frame.place) count(lines, frame.place, stack, { frame });
+      const [caller, callee] = [stack.frames[depth - 1], stack.frames[depth + 1]];
+      if (caller && summary.rows.has(caller.fn)) count(callers, caller.fn, stack, caller);
+      if (callee) count(callees, callee.fn, stack, callee);
+      if (frame.place) count(lines, frame.path ?? frame.place, stack, frame);
     });
-  const largest = (rows) =>
-    [...rows.values()].sort((a, b) => b.total - a.total).slice(0, MOST_NEIGHBOURS);
-  return {
-    callers: largest(callers),
-    callees: largest(callees),
-    lines: largest(lines).sort((a, b) => a.frame.line - b.frame.line),
-  };
+  return { callers, callees, lines };
 }
 
-function detailTable(title, rows, cellOf) {
-  if (rows.length === 0) return "";
-  return make(
-    "div",
+function detailTable(title, list, all, cellOf) {
+  const [rows, more] = limited(list, byTotal(all), MAX_NEIGHBOURS);
+  if (list === "lines") rows.sort((a, b) => a.frame.line - b.frame.line);
+  const table = make(
+    "table",
     {},
-    make("h3", {}, title),
-    make("table", {}, ...rows.map((row) => make("tr", {}, shareCell(row.total), cellOf(row)))),
+    rows.map((row) => make("tr", {}, shareCell(row.total), cellOf(row))),
   );
+  return rows.length > 0 ? make("div", {}, make("h3", {}, title), table, more) : "";
 }
 
-function lineCell({ frame: { place, source = "" } }) {
-  return make(
-    "td",
-    { className: "code", title: source },
-    make("span", { className: "faint" }, place),
-    " ",
-    source,
-  );
+function lineCell({ frame: { place, path = place, source = "" } }) {
+  const where = make("span", { className: "faint", title: path }, view.fullNames ? path : place);
+  return make("td", { className: "code" }, where, " ", source);
 }
 
-function chooseFunction(fn) {
-  const hadFocus = byId("detail").contains(document.activeElement);
-  view.chosen = fn;
-  for (const row of byId("summary").children) row.classList.toggle("chosen", row.fn === fn);
+function drawDetail() {
+  const fn = chosenFunction();
   byId("detail").hidden = fn < 0;
   if (fn < 0) return;
   const { callers, callees, lines } = surroundingsOf(fn);
-  const title = make("h2", { tabIndex: -1 }, data.functions[fn].name);
-  byId("detail").replaceChildren(
-    title,
-    detailTable("Lines", lines, lineCell),
-    detailTable("Called by", callers, (row) => nameCell(row.fn)),
-    detailTable("Calls", callees, (row) => nameCell(row.fn)),
+  byId("detail-title").textContent = data.functions[fn].name;
+  byId("detail-lists").replaceChildren(
+    summary.rows.has(fn) ? "" : "It is in no stack of this window.",
+    detailTable("Lines", "lines", lines, lineCell),
+    detailTable("Called by", "callers", callers, (row) => nameCell(row.fn, "caller")),
+    detailTable("Calls", "callees", callees, (row) => nameCell(row.fn, "callee")),
   );
-  if (hadFocus) title.focus();
+}
+
+function listenToSummary() {
+  byId("summary").onkeydown = (event) => {
+    const row = event.target.closest("tbody tr");
+    const next = { ArrowUp: row?.previousSibling, ArrowDown: row?.nextSibling }[event.key];
+    if (!next) return;
+    event.preventDefault();
+    next.querySelector("button").focus();
+  };
 }

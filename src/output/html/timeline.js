@@ -1,221 +1,138 @@
-// A lane for each thread. A click picks a snapshot, and a drag picks the time window.
-/* global data, view, before, snapshotAt, sampleAt, shownThreads, forEachSpan, framesOf */
-/* global byId, make, amountText, themeColour, functionColour, STATE_NAMES, showSnapshot, setWindow */
-/* exported timeline, drawLanes, drawMarks, listenToTimeline */
+// Using the timeline. A click picks a snapshot, and a drag picks the time window.
+/* global data, view, update, before, snapshotAt, sampleAt, byId, amountText */
+/* global lanes, xOf, paintLanes, laneText, ownFunction */
+/* exported drawPointed, drawMarks, drawWindow, listenToTimeline */
 
-const LABEL_WIDTH = 170;
-const AXIS_HEIGHT = 20;
-const MOST_LANES = 1000;
-const LEAST_DRAG = 4;
-const LEGEND_FUNCTIONS = 8;
+const MIN_DRAG = 4;
 
-const timeline = {
-  first: 0, // the snapshots that fit across it
-  end: data.weights.length,
-  lanes: document.createElement("canvas"), // kept, so that a drag redraws only the marks
-  threads: [],
-  laneHeight: 0,
-  width: 0,
-};
-
-function xOf(position) {
-  const start = before[timeline.first];
-  return (
-    LABEL_WIDTH +
-    ((position - start) / (before[timeline.end] - start)) * (timeline.width - LABEL_WIDTH)
-  );
-}
+// The thread that the pointer or the arrow keys are on. Like the pointer, it is no part of the view.
+let pointedThread = null;
 
 function snapshotUnder(x) {
-  const start = before[timeline.first];
-  const fraction = (x - LABEL_WIDTH) / (timeline.width - LABEL_WIDTH);
-  const snapshot = snapshotAt(start + fraction * (before[timeline.end] - start));
-  return Math.min(Math.max(snapshot, timeline.first), timeline.end - 1);
+  const start = before[view.from];
+  const snapshot = snapshotAt(start + (x / lanes.width) * (before[view.to] - start));
+  return Math.min(Math.max(snapshot, view.from), view.to - 1);
 }
 
-function sizedContext(canvas, height) {
-  canvas.width = timeline.width * devicePixelRatio;
-  canvas.height = height * devicePixelRatio;
-  canvas.style.width = `${timeline.width}px`;
-  canvas.style.height = `${height}px`;
-  const context = canvas.getContext("2d");
-  context.scale(devicePixelRatio, devicePixelRatio);
-  context.font = "12px system-ui, sans-serif";
-  context.textBaseline = "middle";
-  return context;
-}
-
-function ownFunction(sample) {
-  if (sample.own === undefined) {
-    const frames = framesOf(sample.node);
-    sample.own = (frames.find(({ fn }) => !data.functions[fn].runtime) ?? frames[0])?.fn ?? "idle";
-  }
-  return sample.own;
-}
-
-/** For each key, how much of each column of pixels the thread spends on it. */
-function coverColumns(thread, keyOf) {
-  const covers = new Map();
-  forEachSpan(thread, timeline.first, timeline.end, (sample, from, to) => {
-    const key = keyOf(sample);
-    if (!covers.has(key)) covers.set(key, new Map());
-    const cover = covers.get(key);
-    const [left, right] = [xOf(from), xOf(to)];
-    for (let x = Math.floor(left); x < right; x++)
-      cover.set(x, (cover.get(x) ?? 0) + Math.min(right, x + 1) - Math.max(left, x));
-  });
-  return covers;
-}
-
-// A column that spans many snapshots is stacked by their shares, so that nothing rare is lost.
-function drawLane(context, covers, top, colourOf, totals) {
-  const height = timeline.laneHeight - (timeline.laneHeight > 6 ? 2 : 0);
-  const filled = new Float32Array(timeline.width + 2);
-  const order = (key) => (typeof key === "number" ? key : Object.keys(STATE_NAMES).indexOf(key));
-  for (const [key, cover] of [...covers].sort(([a], [b]) => order(a) - order(b))) {
-    context.fillStyle = colourOf(key);
-    for (const [x, share] of cover) {
-      filled[x] += share;
-      context.fillRect(x, top + height * (1 - filled[x]), 1, height * share);
-      totals.set(key, (totals.get(key) ?? 0) + share);
-    }
-  }
-}
-
-function drawLegend(totals, colourOf) {
-  const keys = [...totals].sort((a, b) => b[1] - a[1]).slice(0, LEGEND_FUNCTIONS);
-  byId("legend").replaceChildren(
-    ...keys.map(([key]) =>
-      make(
-        "span",
-        {},
-        make("span", { className: "swatch", style: `background: ${colourOf(key)}` }),
-        STATE_NAMES[key] ?? data.functions[key].short,
-      ),
-    ),
-  );
-}
-
-function drawAxis() {
-  const context = sizedContext(byId("axis"), AXIS_HEIGHT);
-  const [start, end] = [before[timeline.first], before[timeline.end]];
-  const rough = ((end - start) * 110) / (timeline.width - LABEL_WIDTH);
-  const power = 10 ** Math.floor(Math.log10(Math.max(rough, 1)));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
-  const origin =
-    data.unit === "nanoseconds"
-      ? Math.floor((data.times[0] * 1e3) / data.weights[0]) * data.weights[0]
-      : 0;
-  context.fillStyle = themeColour("faint");
-  for (let tick = Math.ceil((start + origin) / step) * step; tick < end + origin; tick += step) {
-    context.fillRect(Math.round(xOf(tick - origin)), 4, 1, 10);
-    context.fillText(amountText(tick), xOf(tick - origin) + 4, 9);
-  }
-  context.fillStyle = themeColour("collection");
-  for (const [snapshot, mark] of Object.entries(data.marks)) {
-    const [left, right] = [xOf(before[snapshot]), xOf(before[Number(snapshot) + 1])];
-    if (mark.includes("collection") && left >= LABEL_WIDTH)
-      context.fillRect(left, AXIS_HEIGHT - 5, Math.max(right - left, 1), 4);
-  }
-}
-
-function drawLanes() {
-  timeline.threads = shownThreads().slice(0, MOST_LANES);
-  timeline.laneHeight = timeline.threads.length > 60 ? 13 : timeline.threads.length > 12 ? 16 : 24;
-  const height = Math.max(timeline.threads.length, 1) * timeline.laneHeight;
-  byId("timeline").style.height = `${height}px`;
-  timeline.width = Math.max(byId("lanes").clientWidth, 2 * LABEL_WIDTH);
-  const context = sizedContext(timeline.lanes, height);
-  const colours = new Map(Object.keys(STATE_NAMES).map((state) => [state, themeColour(state)]));
-  const colourOf = (key) => colours.get(key) ?? functionColour(key);
-  const keyOf = byId("colour").value === "state" ? (sample) => sample.state : ownFunction;
-  const textColour = themeColour("text");
-  const totals = new Map();
-  timeline.threads.forEach((thread, lane) => {
-    const top = lane * timeline.laneHeight;
-    context.fillStyle = textColour;
-    context.fillText(
-      `${thread.tid} ${thread.name}`,
-      0,
-      top + timeline.laneHeight / 2,
-      LABEL_WIDTH - 8,
-    );
-    drawLane(context, coverColumns(thread, keyOf), top, colourOf, totals);
-  });
-  drawLegend(totals, colourOf);
-  drawAxis();
-  drawMarks();
-}
-
-function drawMarks(first = view.first, end = view.end) {
-  const height = timeline.lanes.height / devicePixelRatio;
-  const context = sizedContext(byId("timeline"), height);
-  context.drawImage(timeline.lanes, 0, 0, timeline.width, height);
-  context.fillStyle = themeColour("card");
-  context.globalAlpha = 0.72;
-  context.fillRect(LABEL_WIDTH, 0, Math.max(xOf(before[first]) - LABEL_WIDTH, 0), height);
-  context.fillRect(xOf(before[end]), 0, timeline.width, height);
-  context.globalAlpha = 1;
-  context.fillStyle = themeColour("text");
-  const x = xOf((before[view.snapshot] + before[view.snapshot + 1]) / 2);
-  if (x >= LABEL_WIDTH) context.fillRect(Math.round(x) - 1, 0, 2, height);
+function drawMarks({ first, end } = view) {
+  byId("earlier").style.width = `${xOf(before[first])}px`;
+  byId("later").style.left = `${xOf(before[end])}px`;
+  const middle = (before[view.snapshot] + before[view.snapshot + 1]) / 2;
+  byId("cursor").style.left = `${xOf(middle) - 1}px`;
   byId("timeline").ariaValueMax = data.weights.length;
   byId("timeline").ariaValueNow = view.snapshot + 1;
 }
 
-function describePointed({ offsetX, offsetY }) {
-  const thread = timeline.threads[Math.floor(offsetY / timeline.laneHeight)];
-  const sample = thread && offsetX >= LABEL_WIDTH && sampleAt(thread, snapshotUnder(offsetX));
+function drawWindow() {
+  const { first, end, from, to } = view;
+  const isWhole = end - first === data.weights.length;
+  byId("window").textContent = isWhole
+    ? "click for a snapshot, drag for a window"
+    : `snapshots ${first + 1} to ${end} (${amountText(before[end] - before[first])}), which all below is of`;
+  byId("whole").disabled = isWhole;
+  byId("zoom").disabled = end - first === to - from;
+  byId("all-threads").hidden = view.threads.length === 0;
+}
+
+function pointAt(lane, snapshot) {
+  const thread = lanes.list[lane];
+  const sample = thread && sampleAt(thread, snapshot);
   const place = sample && data.functions[ownFunction(sample)];
-  byId("pointed").textContent = sample
-    ? `${thread.tid} ${thread.name}: ${sample.activity}${place ? `, in ${place.short}` : ""}`
-    : "";
+  const doing = sample ? `: ${sample.activity}${place ? `, in ${place.short}` : ""}` : "";
+  pointedThread = thread;
+  byId("pointed").textContent = thread ? `${laneText(thread)}${doing}` : "";
+  byId("pointed-lane").hidden = !thread;
+  byId("pointed-lane").style = `top: ${lane * lanes.height}px; height: ${lanes.height}px`;
+}
+
+function drawPointed() {
+  pointAt(lanes.list.indexOf(pointedThread), view.snapshot);
 }
 
 function windowBetween(a, b) {
-  return [Math.min(a, b), Math.max(a, b) + 1];
+  return { first: Math.min(a, b), end: Math.max(a, b) + 1 };
 }
 
-function listenToPointer(canvas) {
+/** A snapshot outside the window ends the window. */
+function goToSnapshot(snapshot, step) {
+  const isInside = snapshot >= view.first && snapshot < view.end;
+  update(isInside ? { snapshot } : { snapshot, first: view.from, end: view.to }, step);
+}
+
+function listenToPointer(area) {
   let startX = null;
-  const dragged = (event) => startX !== null && Math.abs(event.offsetX - startX) >= LEAST_DRAG;
-  const windowTo = (event) => windowBetween(snapshotUnder(startX), snapshotUnder(event.offsetX));
-  canvas.onpointerdown = (event) => {
-    startX = event.offsetX;
-    canvas.setPointerCapture(event.pointerId);
+  const xIn = (event) => event.clientX - area.getBoundingClientRect().left;
+  const isDrag = (event) => startX !== null && Math.abs(xIn(event) - startX) >= MIN_DRAG;
+  const windowTo = (event) => windowBetween(snapshotUnder(startX), snapshotUnder(xIn(event)));
+  area.onpointerdown = (event) => {
+    if (event.button !== 0) return;
+    startX = xIn(event);
+    area.setPointerCapture(event.pointerId);
   };
-  canvas.onpointermove = (event) =>
-    dragged(event) ? drawMarks(...windowTo(event)) : describePointed(event);
-  canvas.onpointerup = (event) => {
-    if (dragged(event)) setWindow(...windowTo(event));
-    else showSnapshot(snapshotUnder(event.offsetX));
+  area.onpointermove = (event) => {
+    const lane = Math.floor((event.clientY - area.getBoundingClientRect().top) / lanes.height);
+    if (isDrag(event)) drawMarks(windowTo(event));
+    else pointAt(lane, snapshotUnder(xIn(event)));
+  };
+  area.onpointerup = (event) => {
+    if (isDrag(event)) update(windowTo(event));
+    else if (startX !== null) goToSnapshot(snapshotUnder(xIn(event)));
+    area.onpointercancel();
+  };
+  area.onpointercancel = () => {
     startX = null;
+    drawMarks();
   };
-  canvas.onpointercancel = () => (startX = null);
 }
 
-function listenToKeys(canvas) {
-  let anchor = null;
-  canvas.onkeydown = (event) => {
-    const page = Math.ceil((timeline.end - timeline.first) / 20);
-    const step = {
-      ArrowLeft: -1,
-      ArrowRight: 1,
-      PageUp: -page,
-      PageDown: page,
-      Home: -Infinity,
-      End: Infinity,
-    }[event.key];
-    if (event.key === "Escape") byId("whole").click();
-    if (step === undefined) return;
-    event.preventDefault();
-    anchor = event.shiftKey ? (anchor ?? view.snapshot) : null;
-    showSnapshot(Math.min(Math.max(view.snapshot + step, timeline.first), timeline.end - 1));
-    if (anchor !== null) setWindow(...windowBetween(anchor, view.snapshot));
-  };
+/** Shift moves the edge of the window that the snapshot is on, or else starts a new window. */
+function anchorOfWindow() {
+  const { first, end, snapshot } = view;
+  if (end - first === view.to - view.from) return snapshot;
+  return snapshot === end - 1 ? first : snapshot === first ? end - 1 : snapshot;
+}
+
+function moveInTime(distance, isExtending) {
+  const snapshot = Math.min(Math.max(view.snapshot + distance, view.from), view.to - 1);
+  if (isExtending) update({ snapshot, ...windowBetween(anchorOfWindow(), snapshot) }, "extend");
+  else goToSnapshot(snapshot, "move");
+}
+
+function moveAcrossLanes(distance) {
+  pointAt(
+    Math.min(Math.max(lanes.list.indexOf(pointedThread) + distance, 0), lanes.list.length - 1),
+    view.snapshot,
+  );
+  byId("pointed-lane").scrollIntoView({ block: "nearest" });
+}
+
+function onTimelineKey(event) {
+  const page = Math.ceil((view.to - view.from) / 20);
+  const move = (distance) => () => moveInTime(distance, event.shiftKey);
+  const pointed = pointedThread;
+  const action = {
+    ArrowLeft: move(-1),
+    ArrowRight: move(1),
+    PageUp: move(-page),
+    PageDown: move(page),
+    Home: move(-Infinity),
+    End: move(Infinity),
+    ArrowUp: () => moveAcrossLanes(-1),
+    ArrowDown: () => moveAcrossLanes(1),
+    Enter: () => update({ threads: view.threads.length > 0 || !pointed ? [] : [pointed.index] }),
+    Escape: () => byId("whole").click(),
+  }[event.key];
+  if (!action || event.altKey) return;
+  event.preventDefault();
+  action();
 }
 
 function listenToTimeline() {
+  const count = data.weights.length;
   listenToPointer(byId("timeline"));
-  listenToKeys(byId("timeline"));
+  byId("timeline").onkeydown = onTimelineKey;
+  byId("lanes").onscroll = paintLanes;
+  byId("zoom").onclick = () => update({ from: view.first, to: view.end });
+  byId("whole").onclick = () => update({ from: 0, to: count, first: 0, end: count });
+  byId("all-threads").onclick = () => update({ threads: [] });
 }
