@@ -133,7 +133,7 @@ void lock_words_check_waiters(const GPtrArray *tasks, int64_t time)
         bool all_asleep = is_contended(list[first]->lock.words[0]), has_old_waiter = false;
         for (end = first; end < waiters->len && compare_by_lock(list + first, list + end) == 0;
              end++) {
-            all_asleep = all_asleep && task_is_still_asleep(list[end]);
+            all_asleep = all_asleep && task_was_not_woken(list[end]);
             has_old_waiter |= list[end]->valid.from <= time;
         }
         for (unsigned i = first; i < end && !(all_asleep && has_old_waiter); i++)

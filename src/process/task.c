@@ -131,7 +131,24 @@ int64_t task_queued_since_refresh(Task *task)
     return read_run_counts(task, &now) ? (int64_t)(now.queued_ns - task->counts.queued_ns) : 0;
 }
 
+static bool read_stat(Task *task, ProcStat *stat)
+{
+    char text[1024];
+    return read_file(task, &task->stat_file, text, sizeof text) && procfs_parse_stat(text, stat);
+}
+
+/*
+ * The syscall file would not do: it shows the old call until the wake-up has reached the thread's
+ * CPU, which takes long if that is a virtual one that its host is not running.
+ */
 static bool is_woken(Task *task)
+{
+    ProcStat stat;
+    return read_stat(task, &stat) && stat.state == 'R';
+}
+
+/* Unlike stat, the syscall file waits for a thread that is about to sleep to leave its CPU. */
+static bool is_runnable(Task *task)
 {
     Syscall call;
     Registers registers;
@@ -169,7 +186,7 @@ static bool has_not_run(Task *task)
     case RUN_COUNTS_SCHEDSTAT:
         return has_same_counts(task);
     case RUN_COUNTS_SWITCHES: /* these rise only when a thread leaves the CPU */
-        return !is_woken(task) && has_same_counts(task);
+        return !is_runnable(task) && has_same_counts(task);
     default:
         return is_at_same_position(task);
     }
@@ -192,6 +209,11 @@ bool task_is_unchanged(Task *task)
 bool task_is_still_asleep(Task *task)
 {
     return task_is_unchanged(task) && !is_woken(task);
+}
+
+bool task_was_not_woken(Task *task)
+{
+    return !is_woken(task) && task_is_unchanged(task);
 }
 
 bool task_read_memory(const Task *task, uint64_t address, void *buffer, size_t size)
@@ -270,9 +292,7 @@ void task_record_dump(Task *task, ThreadState state, const Syscall *call,
 
 bool task_reread_stat(Task *task)
 {
-    char text[1024];
-    if (!read_file(task, &task->stat_file, text, sizeof text) ||
-        !procfs_parse_stat(text, &task->stat))
+    if (!read_stat(task, &task->stat))
         return false;
     if (task->stat.flags & TASK_FLAG_DUMPING_CORE)
         task->process->crash = (Crash){

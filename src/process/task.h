@@ -132,6 +132,11 @@ bool task_is_unchanged(Task *task);
 bool task_is_unchanged_at(Task *task, int64_t now);
 /* The same, and false too if the thread has been woken and only waits for a CPU. */
 bool task_is_still_asleep(Task *task);
+/*
+ * The same for a proof about the past. It looks in the other order, and so cannot miss a thread
+ * that runs and falls asleep again between its two looks.
+ */
+bool task_was_not_woken(Task *task);
 
 /* How long the thread has been queued since `counts` were read, up to when it last got a CPU. */
 int64_t task_queued_since_refresh(Task *task);

@@ -30,7 +30,7 @@ void task_read_kernel_stack(Task *task)
     if (task->process->dump || task->status != TASK_ASLEEP || task->kernel_stack_text)
         return;
     task_copy_kernel_stack(task);
-    if (task->kernel_stack_text && !task_is_still_asleep(task))
+    if (task->kernel_stack_text && !task_was_not_woken(task))
         task_forget_kernel_stack(task);
 }
 

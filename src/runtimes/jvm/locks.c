@@ -171,32 +171,38 @@ typedef struct {
     const Process *process;
     const JavaThread *owner;
     uint64_t owner_word;
+    int64_t since;
 } Release;
 
 static bool is_woken_waiter(JavaThread *thread, const void *data)
 {
     const Release *release = data;
-    if (thread == release->owner || thread->wanted.owner_word != release->owner_word)
+    /* A waiter that is woken before its lock is located leaves that unknown. */
+    bool is_unknown = thread->wanted.kind != WANTS_NOTHING && !thread->wanted.owner_word;
+    if (thread == release->owner || (thread->last_owner_word != release->owner_word && !is_unknown))
         return false;
     Task *task = process_task(release->process, thread->tid);
     return task && task_is_alive(task) &&
-           (task->state == THREAD_RUNNING || !task_is_still_asleep(task));
+           (task->state == THREAD_RUNNING || task->valid.from > release->since ||
+            !task_was_not_woken(task));
 }
 
 /*
  * An owner may release its lock and take it again between two reads. But a release wakes a waiter,
- * unless one is awake already.
+ * unless one is awake already. So it has not, if all of them have slept `since` that time.
  */
-static bool may_have_released(const Jvm *jvm, const WantedLock *wanted, const JavaThread *owner)
+static bool may_have_released(const Jvm *jvm, const WantedLock *wanted, const JavaThread *owner,
+                              int64_t since)
 {
-    Release release = {jvm->host->process, owner, wanted->owner_word};
+    Release release = {jvm->host->process, owner, wanted->owner_word, since};
     return jvm_find_thread(jvm, is_woken_waiter, &release) != NULL;
 }
 
 static bool held_at_its_sample(const Jvm *jvm, const WantedLock *wanted, const JavaThread *owner)
 {
     TimeRange read = owner->owner_words.read;
-    return read.until - read.from <= MAX_READ_GAP_NS || !may_have_released(jvm, wanted, owner);
+    return read.until - read.from <= MAX_READ_GAP_NS ||
+           !may_have_released(jvm, wanted, owner, read.from);
 }
 
 /* Thread.eetop is cleared when a thread ends. A virtual thread never has one. */
@@ -231,7 +237,7 @@ static Owner find_owner(Jvm *jvm, const WantedLock *wanted)
     if (!task)
         return (Owner){.ended_name = name_if_ended(jvm, object)};
     bool is_likely = task->state == THREAD_RUNNING && !find_seen_value(thread, &question) &&
-                     !may_have_released(jvm, wanted, thread);
+                     !may_have_released(jvm, wanted, thread, task->valid.from);
     return (Owner){.tid = is_likely ? task->tid : 0};
 }
 
@@ -276,6 +282,7 @@ ManagedLock jvm_read_lock(Jvm *jvm, Task *waiter)
         locate_monitor(jvm, wanted);
     else
         locate_class(jvm, wanted);
+    thread->last_owner_word = wanted->owner_word ? wanted->owner_word : thread->last_owner_word;
     const Task *task = sleeping_owner(waiter->process, wanted);
     if (task)
         return (ManagedLock){task, wanted->name, NULL};

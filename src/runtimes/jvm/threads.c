@@ -86,10 +86,11 @@ static bool read_thread(const Jvm *jvm, JavaThread *thread, OwnerWords *words)
     for (size_t i = 0; i < count; i++)
         ranges[1 + i] = memory_range(jvm->threads->watched[i], WORD);
     ranges[1 + count] = memory_range(thread->blocker_field, thread->blocker_field ? WORD : 0);
+    int64_t began = clock_now();
     Bytes bytes = bytes_of(
         buffer, process->dump ? process_read_memory(process, 0, thread->address, buffer, size)
                               : memory_read_ranges(thread->tid, ranges, 2 + count, buffer));
-    *words = (OwnerWords){.collections = jvm->collections, .read = time_range_at(clock_now())};
+    *words = (OwnerWords){.collections = jvm->collections, .read = {began, clock_now()}};
     for (size_t i = 0; i < count && bytes_read(bytes, size + i * WORD, &words->values[i], WORD);
          i++)
         words->addresses[i] = jvm->threads->watched[i];
@@ -179,6 +180,13 @@ static bool is_on_own_stack(const JavaThread *thread, const Task *task)
     return sp >= thread->stack.start && sp < thread->stack.end;
 }
 
+static void read_still(const Jvm *jvm, JavaThread *thread, const Task *task)
+{
+    thread->is_current =
+        read_thread(jvm, thread, &thread->owner_words) && is_on_own_stack(thread, task);
+    thread->owner_words.read = time_range_at(thread->owner_words.read.until);
+}
+
 /* Keeps the words that are the same on both sides of the sample. */
 static void read_after_sample(const Jvm *jvm, JavaThread *thread)
 {
@@ -197,8 +205,7 @@ void jvm_capture_thread(Jvm *jvm, Task *task, ManagedRead how)
         return;
     thread->is_current = false;
     if (how == READ_STILL)
-        thread->is_current =
-            read_thread(jvm, thread, &thread->owner_words) && is_on_own_stack(thread, task);
+        read_still(jvm, thread, task);
     else if (jvm->threads->watch_count > 0 && how == READ_BEFORE_SAMPLE)
         read_thread(jvm, thread, &thread->owner_words);
     else if (jvm->threads->watch_count > 0)

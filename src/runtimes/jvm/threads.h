@@ -52,7 +52,8 @@ typedef struct {
 
     OwnerWords owner_words;
     WantedLock wanted;
-    unsigned listed_in; /* an epoch */
+    uint64_t last_owner_word; /* of the last lock that it was seen to want */
+    unsigned listed_in;       /* an epoch */
 } JavaThread;
 
 struct JvmThreads *jvm_threads_new(void);
