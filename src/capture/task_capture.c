@@ -110,8 +110,11 @@ void task_record_sample(Task *task, OneShotSample sample)
     task->status = TASK_SAMPLED;
     task->state = THREAD_RUNNING;
     task->may_have_forked = true;
-    if (sample.stack.size == 0) {
-        /* In the middle of an exec, the registers are of a program that is gone. */
+    if (sample.stack.size == 0 && sample.in_kernel) {
+        /*
+         * In the middle of an exec, the registers are of a program that is gone. In user code, an
+         * empty copy only means that the page at sp is untouched, or is being moved.
+         */
         task_record_failure(task, STACK_NOT_STOPPED);
     } else {
         uint8_t bytes[16];

@@ -221,6 +221,18 @@ TEST(deep_recursion_is_whole_up_to_the_limit_and_marked_past_it)
     assert_contains(program_output(again), "recurse");
 }
 
+/* Only a stop can give the callers, but a sample still shows the function. */
+TEST_EACH(a_running_thread_whose_stack_pointer_is_in_an_untouched_page, 2)
+{
+    g_autoptr(Program) target = target_start("awkward untouched");
+    g_autoptr(Json) document = sample(target, _i ? "-n 20 -r 200 --stop none" : "-n 20 -r 200");
+    FOR_EACH (snapshot, document, "snapshots") {
+        const Json *thread = thread_named(snapshot, "untouched");
+        ck_assert_str_eq(text_at(thread, "frames.0.function"), "spin_below_untouched_pages");
+        ck_assert_int_eq(flag_at(thread, "complete"), !_i);
+    }
+}
+
 TEST_EACH(a_corrupt_or_looping_stack_ends_early_and_says_so, 6)
 {
     SKIP_UNLESS(_i != 1 || !ON_AARCH64, "AArch64's unwind tables do not use the frame pointer");

@@ -12,6 +12,16 @@ FRAME static void *spin(void *unused)
     return unused;
 }
 
+/* The kernel cannot copy a stack for a sample from a page that was never touched. */
+FRAME static void *spin_below_untouched_pages(void *unused)
+{
+    char buffer[32 * 1024];
+    __asm__ volatile("" : : "r"(buffer));
+    for (;;)
+        spinning = true;
+    return unused;
+}
+
 /* The parent cannot be stopped until the child exits, which it does when asked. */
 FRAME static void *wait_in_vfork(void *unused)
 {
@@ -97,6 +107,8 @@ int main(int argc, char **argv)
         recurse(number);
     } else if (mode_is(argc, argv, "damaged")) {
         start_thread("damaged", damaged, number);
+    } else if (mode_is(argc, argv, "untouched")) {
+        start_thread("untouched", spin_below_untouched_pages, 0);
     } else if (mode_is(argc, argv, "vfork")) {
         start_thread("parent", number ? keep_vforking : wait_in_vfork, 0);
     } else if (mode_is(argc, argv, "names")) {
@@ -107,7 +119,7 @@ int main(int argc, char **argv)
         for (long i = 0; i < number; i++)
             start_thread(NULL, rest, 0);
     }
-    if (!mode_is(argc, argv, "damaged"))
+    if (!mode_is(argc, argv, "damaged") && !mode_is(argc, argv, "untouched"))
         start_thread("spinner", spin, 0);
     announce_when_spinning(NULL);
     rest(NULL);
