@@ -75,7 +75,8 @@ static void wait_for_news(Pause *pause, int64_t deadline)
 /* When to stop waiting, for a wait that began at `start` and last saw a thread answer at `last`. */
 static int64_t wait_deadline(const Pause *pause, int64_t start, int64_t last)
 {
-    if (pause->has_ended || !tracer_must_exit(pause->tracer))
+    if (pause->has_ended || !tracer_must_exit(pause->tracer) ||
+        (pause->awaits_deep_stack && !pause->began && !pause->gave_up_at))
         return MIN(last + SLOW_THREAD_WAIT_NS, start + MAX_SLOW_THREAD_WAIT_NS);
     if (pause->gave_up_at)
         return pause->gave_up_at + GIVEN_UP_WAIT_NS;

@@ -21,8 +21,9 @@ typedef struct {
     unsigned refused_count; /* live threads that had to be interrupted, and could not be attached */
     int64_t gave_up_at;     /* on a thread that is attached and running; 0 if on none */
     int64_t spin_until;
-    int own_cpu;        /* on which it began */
-    int64_t yielded_at; /* when it first slept to wait for the threads added last; or 0 */
+    int own_cpu;            /* on which it began */
+    int64_t yielded_at;     /* when it first slept to wait for the threads added last; or 0 */
+    bool awaits_deep_stack; /* of a running thread, which only a stop gives whole */
     bool is_prepared, has_ended;
 } Pause;
 
@@ -33,7 +34,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pause, pause_clear)
 
 /*
  * Reads `tasks` (Task), each by the `method` in its TaskCapture. While any thread is attached, it
- * waits only briefly for those that are queued for a CPU or slow to stop.
+ * waits only briefly for those that are queued for a CPU or slow to stop, unless none is stopped
+ * yet and a stack would be cut.
  */
 void pause_add(Pause *pause, const GPtrArray *tasks);
 

@@ -21,9 +21,11 @@
 #define KERNEL_SILENCE_NS (100 * NS_PER_US)
 #define SECOND_SILENCE_NS (30 * NS_PER_US)
 #define HOLD_SILENCE_NS (2 * NS_PER_MS)
+#define DEEP_SILENCE_NS (50 * NS_PER_MS)
 /* A thread that answers this late may have been queued for a CPU. */
 #define QUEUED_DELAY_NS (100 * NS_PER_US)
 #define REARM_DELAY_NS (2 * NS_PER_MS)
+#define REARM_BACKOFF 8
 #define NEW_PROCESS_NS (50 * NS_PER_MS)
 #define SLEEP_WAIT_NS (2 * NS_PER_MS)
 
@@ -35,7 +37,8 @@ static void begin_step(Pause *pause, Task *task, Step step)
     capture->step_began = clock_now();
     capture->next_check = capture->step_began + FIRST_CHECK_NS;
     capture->cpu_ns_at_step = UINT64_MAX;
-    capture->was_silent = capture->was_rearmed = false;
+    capture->was_silent = false;
+    capture->rearm_at = capture->step_began + REARM_DELAY_NS;
     if (step != STEP_AWAIT_SLEEP && task->stat.cpu != pause->own_cpu)
         pause->spin_until = capture->step_began + SPIN_NS;
     else if (step == STEP_AWAIT_TIMER_STOP)
@@ -59,6 +62,12 @@ static bool attach(Pause *pause, Task *task)
     return tracee->state == TRACEE_ATTACHED;
 }
 
+static bool has_deep_stack(const Task *task)
+{
+    return task->needs_whole_stack ||
+           (task->status == TASK_SAMPLED && task->stack.size == ONE_SHOT_STACK_SIZE);
+}
+
 static bool begin_timer_stop(Pause *pause, Task *task)
 {
     Tracee *tracee = &task_capture(task)->tracee;
@@ -73,6 +82,7 @@ static bool begin_timer_stop(Pause *pause, Task *task)
         return false;
     }
     task->asleep_at_attach = false;
+    pause->awaits_deep_stack |= !pause->must_stop && has_deep_stack(task);
     begin_step(pause, task, STEP_AWAIT_TIMER_STOP);
     return true;
 }
@@ -302,13 +312,13 @@ static bool is_hidden_in_kernel(TaskCapture *capture)
 
 /*
  * The kernel disables an event some time after its sample. If that CPU's host did not run it
- * meanwhile, this may have undone the next arming.
+ * meanwhile, this may have undone the next arming, and that can happen again.
  */
 static void rearm(TaskCapture *capture)
 {
     one_shot_disarm(&capture->shot);
     one_shot_arm(&capture->shot);
-    capture->was_rearmed = true;
+    capture->rearm_at += REARM_BACKOFF * (clock_now() - capture->step_began);
 }
 
 static void await_sample(Pause *pause, Task *task)
@@ -333,7 +343,7 @@ static void await_sample(Pause *pause, Task *task)
         one_shot_disarm(&capture->shot);
         pause->stats->hidden_in_kernel++;
         begin_step(pause, task, STEP_AWAIT_SLEEP);
-    } else if (!capture->was_rearmed && clock_now() - capture->step_began > REARM_DELAY_NS) {
+    } else if (clock_now() > capture->rearm_at) {
         rearm(capture);
     } else if (task->last_switch == LAST_SWITCH_UNKNOWN && (!pause->began || pause->has_ended)) {
         task_find_last_switch(task);
@@ -387,13 +397,22 @@ void reading_give_up_stop(Pause *pause, Task *task)
 
 /*
  * The host of a virtual CPU can cause a silence too. So where only a stop gives the whole stack,
- * and no other thread is kept waiting, stackshot waits longer.
+ * and no other thread is kept waiting, stackshot waits longer, with a timer that costs less.
  */
-static int64_t silence_limit(const Pause *pause, const Task *task)
+static bool is_silent_too_long(const Pause *pause, Task *task)
 {
-    bool is_deep = task->needs_whole_stack ||
-                   (task->status == TASK_SAMPLED && task->stack.size == ONE_SHOT_STACK_SIZE);
-    return pause->must_stop || (is_deep && !pause->began) ? HOLD_SILENCE_NS : KERNEL_SILENCE_NS;
+    TaskCapture *capture = task_capture(task);
+    StopTimer *timer = &capture->tracee.timer;
+    if (pause->must_stop)
+        return stays_in_kernel(capture, timer->fd, HOLD_SILENCE_NS);
+    if (pause->began || !has_deep_stack(task))
+        return stays_in_kernel(capture, timer->fd, KERNEL_SILENCE_NS);
+    if (capture->was_silent)
+        return stays_in_kernel(capture, timer->fd, DEEP_SILENCE_NS);
+    capture->was_silent = stays_in_kernel(capture, timer->fd, HOLD_SILENCE_NS);
+    if (capture->was_silent)
+        stop_timer_slow_down(timer);
+    return false;
 }
 
 static void await_timer_stop(Pause *pause, Task *task)
@@ -405,7 +424,7 @@ static void await_timer_stop(Pause *pause, Task *task)
     bool is_asleep = task->status == TASK_SAMPLED
                          ? task_reread_stat(task) && task->stat.state != 'R'
                          : has_stopped_running(task);
-    if (is_asleep || stays_in_kernel(capture, capture->tracee.timer.fd, silence_limit(pause, task)))
+    if (is_asleep || is_silent_too_long(pause, task))
         reading_give_up_stop(pause, task);
 }
 

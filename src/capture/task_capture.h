@@ -48,7 +48,7 @@ typedef struct {
     bool was_harmed;          /* by a stop, so it is never attached again */
     uint64_t blocked_signals; /* all that it has ever been seen to block */
     bool swaps_signal_mask;   /* in a system call, so `blocked_signals` may lack some */
-    bool was_rearmed;         /* its event, in this step */
+    int64_t rearm_at;         /* when to arm its event again, if no sample has come */
     bool was_silent;          /* its event has once given no sample for long, in this step */
     uint64_t sleeps_at_mask;  /* its count of sleeps when its mask was last read */
     unsigned mask_agreements; /* pairs of reads of it with no sleep between */

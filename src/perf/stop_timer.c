@@ -4,7 +4,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "perf/event.h"
+
+#define SLOW_PERIOD_NS (500 * NS_PER_US)
 
 static bool open_timer(StopTimer *timer, pid_t tid, int signal)
 {
@@ -19,7 +22,7 @@ static bool open_timer(StopTimer *timer, pid_t tid, int signal)
 
 bool stop_timer_arm(StopTimer *timer, pid_t tid, int signal)
 {
-    if (timer->signal != signal || timer->is_disarmed)
+    if (timer->signal != signal || timer->is_spent)
         stop_timer_close(timer);
     if ((timer->fd >= 0 || open_timer(timer, tid, signal)) &&
         ioctl(timer->fd, PERF_EVENT_IOC_REFRESH, 1) == 0)
@@ -28,10 +31,16 @@ bool stop_timer_arm(StopTimer *timer, pid_t tid, int signal)
     return false;
 }
 
+void stop_timer_slow_down(StopTimer *timer)
+{
+    timer->is_spent = true;
+    ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &(uint64_t){SLOW_PERIOD_NS});
+}
+
 /* With PERF_EVENT_IOC_DISABLE, the kernel returns once the event is off on the thread's CPU. */
 void stop_timer_disarm(StopTimer *timer)
 {
-    timer->is_disarmed = true;
+    timer->is_spent = true;
     ioctl(timer->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
