@@ -65,7 +65,7 @@ static pid_t next_candidate(Candidates *candidates)
 }
 
 /* NULL if the process cannot be sampled. */
-static Profile *sample_peer(pid_t pid, const SamplerOptions *options)
+static Profile *sample_peer(pid_t pid, const SamplerOptions *options, const ModuleSet *modules)
 {
     SymbolOptions symbols = *options->symbols;
     symbols.with_arguments = false;
@@ -74,6 +74,7 @@ static Profile *sample_peer(pid_t pid, const SamplerOptions *options)
         .plan = {.interval_ns = INTERVAL_NS, .samples = SNAPSHOTS},
         .stop_mode = STOP_NONE,
         .symbols = &symbols,
+        .known_modules = modules,
         .stop_fd = -1,
         .origin = ORIGIN_ATTACHED,
     };
@@ -90,7 +91,7 @@ static Profile *sample_peer(pid_t pid, const SamplerOptions *options)
     return peer->threads->len > 0 && !peer->target_ended ? g_steal_pointer(&peer) : NULL;
 }
 
-void peers_sample(Profile *profile, const SamplerOptions *options)
+void peers_sample(Profile *profile, const SamplerOptions *options, const ModuleSet *modules)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     g_hash_table_add(known, GINT_TO_POINTER(getpid()));
@@ -102,7 +103,7 @@ void peers_sample(Profile *profile, const SamplerOptions *options)
     int64_t deadline = clock_now() + MAX_TOTAL_NS;
     for (pid_t pid; peers->len < MAX_PEER_PROFILES && clock_now() < deadline &&
                     (pid = next_candidate(&candidates));) {
-        Profile *peer = sample_peer(pid, options);
+        Profile *peer = sample_peer(pid, options, modules);
         if (!peer)
             continue;
         g_ptr_array_add(peers, peer);

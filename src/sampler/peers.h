@@ -9,6 +9,7 @@
 
 /*
  * Adds the peers to the profile's evidence, and then their peers in turn, nearest first and for a
- * bounded time. None is stopped. A process that may not be sampled is left out.
+ * bounded time. None is stopped. A process that may not be sampled is left out. `modules` are
+ * the target's, which most peers share.
  */
-void peers_sample(Profile *profile, const SamplerOptions *options);
+void peers_sample(Profile *profile, const SamplerOptions *options, const ModuleSet *modules);

@@ -66,6 +66,11 @@ static void prepare_process(void *data, Process *process)
     snapshot_builder_prepare(sampler->builder, process);
 }
 
+static ModuleSet *modules_of(const Sampler *sampler)
+{
+    return unwinder_modules(snapshot_builder_unwinder(sampler->builder));
+}
+
 Sampler *sampler_new(Target *target, const SamplerOptions *options)
 {
     Sampler *sampler = g_new(Sampler, 1);
@@ -92,6 +97,7 @@ Sampler *sampler_new(Target *target, const SamplerOptions *options)
     sampler->stage = sampler->is_preloading ? STAGE_CAPTURE : STAGE_WAIT;
     sampler->builder =
         snapshot_builder_new(sampler->profile, target, options->symbols, options->sink);
+    module_set_borrow(modules_of(sampler), options->known_modules);
     if (options->counted)
         sampler->calls =
             call_counts_new(sampler->profile, target, snapshot_builder_unwinder(sampler->builder),
@@ -356,7 +362,7 @@ static void read_evidence(Sampler *sampler)
         return;
     snapshot_builder_read_evidence(sampler->builder);
     if (sampler->options.samples_peers)
-        peers_sample(profile, &sampler->options);
+        peers_sample(profile, &sampler->options, modules_of(sampler));
 }
 
 bool sampler_run(Sampler *sampler, GError **error)

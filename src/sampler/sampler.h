@@ -5,13 +5,15 @@
 #include "profile/recorder.h"
 #include "sampler/demand.h"
 #include "sampler/schedule.h"
+#include "symbols/address_space.h"
 #include "symbols/debuginfod.h"
 
 typedef struct {
     Plan plan;
     StopMode stop_mode;
     const SymbolOptions *symbols;
-    int stop_fd; /* sampling ends when this is readable */
+    const ModuleSet *known_modules; /* see module_set_borrow; may be NULL */
+    int stop_fd;                    /* sampling ends when this is readable */
     /* If not NULL, called on the calling thread about ten times a second. It may block. */
     void (*on_progress)(unsigned snapshots, int64_t elapsed_ns, void *data);
     /* If not NULL, called after each snapshot taken on demand, with all frames symbolized. */

@@ -11,6 +11,7 @@ enum {
 struct ModuleSet {
     const SymbolOptions *options;
     GHashTable *by_identity;
+    const ModuleSet *lender; /* may be NULL */
 };
 
 struct AddressSpace {
@@ -22,7 +23,7 @@ struct AddressSpace {
 
 ModuleSet *module_set_new(const SymbolOptions *options)
 {
-    ModuleSet *modules = g_new(ModuleSet, 1);
+    ModuleSet *modules = g_new0(ModuleSet, 1);
     modules->options = options;
     modules->by_identity =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
@@ -35,6 +36,11 @@ void module_set_free(ModuleSet *modules)
     g_free(modules);
 }
 
+void module_set_borrow(ModuleSet *modules, const ModuleSet *lender)
+{
+    modules->lender = lender;
+}
+
 const Module *module_set_find_library(const ModuleSet *modules, const char *soname)
 {
     GHashTableIter iterator;
@@ -44,7 +50,7 @@ const Module *module_set_find_library(const ModuleSet *modules, const char *sona
         if (g_str_has_prefix(module_name(module), soname) &&
             strchr(".", module_name(module)[strlen(soname)]))
             return module;
-    return NULL;
+    return modules->lender ? module_set_find_library(modules->lender, soname) : NULL;
 }
 
 AddressSpace *address_space_new(ModuleSet *modules, Process *process)
@@ -68,7 +74,9 @@ static Module *find_module(AddressSpace *space, const Mapping *mapping)
         g_compute_checksum_for_data(G_CHECKSUM_MD5, mapping->header, IMAGE_HEADER_SIZE);
     g_autofree char *identity =
         g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%s", mapping->device, mapping->inode, digest);
-    Module *module = g_hash_table_lookup(space->modules->by_identity, identity);
+    Module *module = NULL;
+    for (const ModuleSet *set = space->modules; set && !module; set = set->lender)
+        module = g_hash_table_lookup(set->by_identity, identity);
     if (module)
         return module;
 

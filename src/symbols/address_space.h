@@ -10,6 +10,8 @@ typedef struct ModuleSet ModuleSet;
 /* `options` must outlive the result. */
 ModuleSet *module_set_new(const SymbolOptions *options);
 void module_set_free(ModuleSet *modules);
+/* Uses the modules that `lender` has, to spare loading them twice. It must outlive `modules`. */
+void module_set_borrow(ModuleSet *modules, const ModuleSet *lender);
 /* A module whose file is named `soname`, or that and more of its version; NULL if none is open. */
 const Module *module_set_find_library(const ModuleSet *modules, const char *soname);
 

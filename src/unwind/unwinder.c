@@ -248,7 +248,7 @@ RuntimeThreadState unwinder_inspect(Unwinder *unwinder, Task *task)
     return runtimes_inspect(runtimes, task, frames);
 }
 
-const ModuleSet *unwinder_modules(const Unwinder *unwinder)
+ModuleSet *unwinder_modules(const Unwinder *unwinder)
 {
     return unwinder->modules;
 }

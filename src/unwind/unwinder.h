@@ -51,4 +51,4 @@ RuntimeThreadState unwinder_inspect(Unwinder *unwinder, Task *task);
 GBytes *unwinder_read_arguments(Unwinder *unwinder, Task *task, int64_t deadline);
 
 /* The modules that have been opened, of all the processes. */
-const ModuleSet *unwinder_modules(const Unwinder *unwinder);
+ModuleSet *unwinder_modules(const Unwinder *unwinder);
