@@ -104,17 +104,28 @@ TEST_EACH(without_perf_events_a_writer_is_read_only_when_it_sleeps, 2)
     AWAIT(has_written_much(target->pid));
     g_autoptr(Json) document = sample_through("no-perf stackshot", target, "-n 300");
     ck_assert_int_eq(count_wrong_calls(target), 0);
-    long seen = cost_of(document, "make_calls", "total");
-    ck_assert_int_gt(seen, 0);
-    if (!_i) /* one that mostly computes is seldom found asleep */
+    const Json *row = summary_row(document, "make_calls");
+    long seen = row ? number_at(row, "total") : 0;
+    if (_i == 0) /* its reader may keep up so well that it hardly sleeps */
         KNOWN_FAILURE_UNLESS(seen > 150,
                              "without perf events, a writer's sleeps can be too brief for half its "
                              "stacks to be read",
                              "%ld of 300", seen);
+    else /* one that mostly computes is seldom found asleep */
+        ck_assert_int_gt(seen, 0);
 
     g_autofree char *notes = notes_of(document);
     assert_contains(notes, "No perf events (a seccomp filter forbids them)");
     assert_contains(notes, "--cap-add=PERFMON");
+}
+
+TEST(without_perf_events_a_writer_with_long_sleeps_has_its_stacks)
+{
+    g_autoptr(Program) target = target_start("exact slow-pipe");
+    AWAIT(has_written_much(target->pid));
+    g_autoptr(Json) document = sample_through("no-perf stackshot", target, "");
+    ck_assert_int_eq(count_wrong_calls(target), 0);
+    ck_assert_int_gt(cost_of(document, "make_calls", "total"), SNAPSHOTS * 9 / 10);
 }
 
 TEST_EACH(without_perf_events_a_thread_is_cut_at_most_once, G_N_ELEMENTS(calls) - 1)

@@ -36,6 +36,15 @@ static void *drain(void *unused)
     return unused;
 }
 
+/* Its pauses make the writer sleep, which a reader that keeps up never does. */
+static void *drain_slowly(void *unused)
+{
+    static char sink[1 << 16];
+    while (read(other, sink, sizeof sink) > 0)
+        usleep(20000);
+    return unused;
+}
+
 static void *feed(void *size)
 {
     while (write(other, buffer, (size_t)size) > 0)
@@ -55,6 +64,11 @@ static void open_pair(int type, void *(*far_end)(void *), long argument)
 static void open_pipe(void)
 {
     open_pair(0, drain, 0);
+}
+
+static void open_slow_pipe(void)
+{
+    open_pair(0, drain_slowly, 0);
 }
 
 static void open_socket(void)
@@ -204,6 +218,7 @@ static const struct {
     bool (*call)(void);
 } kinds[] = {
     {"pipe", open_pipe, call_write},
+    {"slow-pipe", open_slow_pipe, call_write},
     {"socket", open_socket, call_send},
     {"writev", open_pipe, call_writev},
     {"waitall", open_fed_stream, call_waitall},
