@@ -213,14 +213,17 @@ TEST_EACH(a_crash_leaves_a_whole_core_and_is_reported, G_N_ELEMENTS(ways))
     }
 }
 
+/* Longer than the gap in which stackshot first opens a program's libraries. */
+#define CHILD_LIFE_MS (300 * slowness())
+
 TEST(a_child_that_crashes_is_reported_and_sampling_goes_on)
 {
     SKIP_UNLESS(kernel_dumps_here(), NO_CORE_FILES);
     g_autoptr(Scratch) directory = scratch_new();
     g_autoptr(Program) run = program_run(
         "env -C %s prlimit --core=unlimited stackshot run -r 2000 --show 0 -f json -o - -- "
-        "bash -c 'sensitive crash 30; sensitive exit; true'",
-        directory);
+        "bash -c 'sensitive crash 30 %d; sensitive exit; true'",
+        directory, CHILD_LIFE_MS);
     g_autoptr(Json) document = json_parse(program_output(run));
     g_autofree char *notes = notes_of(document);
     assert_contains(notes, "(sensitive) crashed with SIGABRT");
@@ -313,6 +316,7 @@ TEST(a_crash_is_reported_although_its_parent_reaps_it_at_once)
     g_autoptr(Program) kernel = program_run("uname -r");
     SKIP_UNLESS(strverscmp(program_output(kernel), "6.15") >= 0, "needs Linux 6.15");
     g_autoptr(Program) run = program_run(
-        "prlimit --core=0 stackshot run -r 500 --show 0 -- sh -c 'sensitive crash 1; true'");
+        "prlimit --core=0 stackshot run -r 500 --show 0 -- sh -c 'sensitive crash 1 %d; true'",
+        CHILD_LIFE_MS);
     assert_contains(run->err, "(sensitive) crashed with SIGABRT");
 }

@@ -1,7 +1,7 @@
 /*
  * Programs that notice a tracer.
  *
- *     sensitive crash MB            fills that much memory, spins in two threads, and aborts
+ *     sensitive crash MB [MS]       fills that much memory, spins in two threads, and aborts
  *     sensitive attach N            attaches N times to a child that spins in two threads
  *     sensitive setuid N PROGRAM    runs PROGRAM, a set-user-ID root copy of this, N times
  *     sensitive exit                exits while another thread spins, for LeakSanitizer
@@ -20,12 +20,12 @@ FRAME static void *spin(void *unused)
     return unused;
 }
 
-static void crash(size_t size)
+static void crash(size_t size, long spin_ms)
 {
     char *volatile memory = malloc(size + 1);
     memset(memory, 1, size);
     start_thread("spinner", spin, 0);
-    spin_until(now_ns() + 50 * MS);
+    spin_until(now_ns() + spin_ms * MS);
     abort();
 }
 
@@ -74,7 +74,7 @@ int main(int argc, char **argv)
     if (mode_is(argc, argv, "euid"))
         return geteuid() != 0;
     if (mode_is(argc, argv, "crash"))
-        crash((size_t)number << 20);
+        crash((size_t)number << 20, number_argument(argc, argv, 3, 50));
     if (mode_is(argc, argv, "attach"))
         printf("%ld\n", count_failed_attaches(number));
     if (mode_is(argc, argv, "setuid") && argc > 3)
