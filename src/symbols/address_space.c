@@ -74,9 +74,9 @@ static Module *find_module(AddressSpace *space, const Mapping *mapping)
         g_compute_checksum_for_data(G_CHECKSUM_MD5, mapping->header, IMAGE_HEADER_SIZE);
     g_autofree char *identity =
         g_strdup_printf("%" PRIx64 ":%" PRIx64 ":%s", mapping->device, mapping->inode, digest);
-    Module *module = NULL;
-    for (const ModuleSet *set = space->modules; set && !module; set = set->lender)
-        module = g_hash_table_lookup(set->by_identity, identity);
+    Module *module = g_hash_table_lookup(space->modules->by_identity, identity);
+    if (!module && space->modules->lender)
+        module = g_hash_table_lookup(space->modules->lender->by_identity, identity);
     if (module)
         return module;
 
