@@ -104,6 +104,13 @@ TEST_EACH(an_addons_frames_are_in_call_order_with_javascript, 4)
                     ";warmUp;throughAddon;enter_addon;call_back;napi_call_function;calledBack;");
 }
 
+/* Debian's libnode is stripped of them. */
+static bool names_its_builtins(void)
+{
+    return try_shell("node=$(which " NODE "); readelf -sW $node "
+                     "$(ldd $node | grep -o \"/.*libnode[^ ]*\") | grep -q Builtins_ArrayMap");
+}
+
 TEST(libuv_stays_and_v8_folds_away)
 {
     SKIP_UNLESS_READABLE();
@@ -111,12 +118,15 @@ TEST(libuv_stays_and_v8_folds_away)
     g_autoptr(Json) truth = await_trace(target);
     g_autoptr(Program) folded = program_run("stackshot -p %d -n 1 -a -f folded", target->pid);
     assert_contains(program_output(folded), "uv_run;");
-    assert_contains(folded->out,
-                    ";throughBuiltin;Array.map;<anonymous>;größe;innermost;rest;Atomics.wait;");
+    bool has_names = names_its_builtins();
+    assert_contains(folded->out, has_names ? ";throughBuiltin;Array.map;<anonymous>;größe;"
+                                           : ";throughBuiltin;<anonymous>;größe;");
+    assert_contains(folded->out, ";größe;innermost;rest;Atomics.wait;");
     assert_lacks(folded->out, "Builtins_");
     g_autoptr(Program) native =
         program_run("stackshot -p %d -n 1 -a -f folded --native", target->pid);
-    assert_contains(program_output(native), "Builtins_InterpreterEntryTrampoline");
+    assert_contains(program_output(native),
+                    has_names ? "Builtins_InterpreterEntryTrampoline" : ";throughBuiltin;libnode");
 }
 
 /* Returns whether the thread is in the chain. Its functions must be the first so many, in order. */
