@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "capture/reading.h"
+#include "capture/stop_step.h"
 
 /* How long the stopped threads are kept waiting for one more thread to be read, and in all. */
 #define NEXT_STOP_WAIT_NS NS_PER_MS
@@ -117,7 +118,7 @@ void pause_add(Pause *pause, const GPtrArray *tasks)
         reading_begin(pause, tasks->pdata[i]);
     }
     for (unsigned i = 0; i < tasks->len; i++)
-        reading_interrupt(pause, tasks->pdata[i]);
+        stop_step_interrupt(pause, tasks->pdata[i]);
     await_answers(pause);
 }
 

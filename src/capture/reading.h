@@ -1,12 +1,10 @@
-/* The steps by which a Pause reads one thread.  Private to this folder. */
+/* Carries one thread of a Pause through the steps that read it.  Private to this folder. */
 #pragma once
 
 #include "capture/pause.h"
 
 /* Takes the first step of the task's method. For METHOD_INTERRUPT that is only the attach. */
 void reading_begin(Pause *pause, Task *task);
-/* Interrupts a thread that reading_begin has attached for that, and does nothing to others. */
-void reading_interrupt(Pause *pause, Task *task);
 
 /* Takes whatever step is due, without waiting. */
 void reading_advance(Pause *pause, Task *task);

@@ -1,7 +1,6 @@
 #include "sampler/sampler.h"
 
 #include <errno.h>
-#include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -18,11 +17,11 @@
 #include "sampler/peers.h"
 #include "sampler/priority.h"
 #include "sampler/snapshot_builder.h"
+#include "sampler/timing_notes.h"
 
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
 /* A wake-up that is this late means that the sampler had to queue for a CPU. */
 #define LATE_NS (250 * NS_PER_US)
-#define MAX_LATE_SHARE 0.15
 #define MIN_CPU_PERIOD_NS NS_PER_MS
 #define MAX_CPU_PERIOD_NS (10 * NS_PER_MS)
 #define FLUSH_INTERVAL_NS (200 * NS_PER_MS)
@@ -395,43 +394,6 @@ int64_t sampler_start_time(const Sampler *sampler)
     return sampler->start;
 }
 
-static void note_rate(Profile *profile, const Schedule *schedule)
-{
-    double observed = (double)(schedule->slot_start - schedule->unobserved_ns) / NS_PER_SECOND;
-    double rate = schedule->taken / observed;
-    if (schedule_fell_behind(schedule))
-        profile_add_note(profile,
-                         "%g Hz could not be held, so stackshot slowed to %.*f Hz. Each snapshot "
-                         "is weighted by the time that it stands for.",
-                         round(100.0 * NS_PER_SECOND / (double)schedule->plan.interval_ns) / 100,
-                         rate < 10 ? 2 : 0, rate);
-    if (schedule->unobserved_ns)
-        profile_add_note(profile,
-                         "stackshot was suspended or held up for %.1f s, which no "
-                         "snapshot stands for.",
-                         (double)schedule->unobserved_ns / NS_PER_SECOND);
-}
-
-static void note_lateness(const Sampler *sampler)
-{
-    unsigned taken = sampler->schedule.taken, late = MIN(sampler->late_count, taken);
-    if (late > 2 && late > MAX_LATE_SHARE * taken)
-        profile_add_note(sampler->profile,
-                         "stackshot had to queue for a CPU before %u of %u snapshots, which "
-                         "favours the moments when threads wait.%s",
-                         late, taken,
-                         sampler->priority.may_be_real_time ? ""
-                                                            : " With CAP_SYS_NICE it would not.");
-}
-
-static void note_end(Profile *profile, const Target *target)
-{
-    if (profile->target_ended && profile->origin == ORIGIN_ATTACHED && !profile->fatal_signal)
-        profile_add_note(profile, "The %sprocess ended after %.2f s, and sampling with it.",
-                         target->is_group ? "last " : "",
-                         (double)profile->duration_ns / NS_PER_SECOND);
-}
-
 Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch)
 {
     Profile *profile = sampler->profile;
@@ -441,12 +403,12 @@ Profile *sampler_finish(Sampler *sampler, const FetchOptions *fetch)
         profile_keep_snapshots(profile, kept);
     }
     if (!sampler->options.demand && !sampler->allocations)
-        note_rate(profile, &sampler->schedule);
+        timing_note_rate(profile, &sampler->schedule);
     target_note_last_crashes(sampler->target);
     capture_notes_add(profile, sampler->target, capturer_stats(sampler->capturer),
                       sampler->options.stop_mode);
-    note_end(profile, sampler->target);
-    note_lateness(sampler);
+    timing_note_end(profile, sampler->target);
+    timing_note_lateness(profile, &sampler->schedule, sampler->late_count, &sampler->priority);
     snapshot_builder_finish(sampler->builder, fetch);
     if (sampler->calls)
         call_counts_describe(sampler->calls);
