@@ -9,7 +9,9 @@
 
 /* Lowers the rank of a wait for input, since the thread may have nothing else to do. */
 #define INPUT_RANK_FACTOR 0.5
+#define MAJORITY 0.5
 #define NEARLY_ALL 0.95
+#define MAX_HELD_BACK_SHARE 0.1
 
 static char *key_by_activity(const Sample *sample, void *data G_GNUC_UNUSED)
 {
@@ -71,16 +73,38 @@ static bool is_timer_thread(const Report *report, const Thread *thread)
     return share_with_key(own, key_if_awaiting_work) >= NEARLY_ALL;
 }
 
+static bool are_sleeps(const SpanSet *spans)
+{
+    return share_with_key(spans, key_unless_sleep_or_join) < 1 - NEARLY_ALL;
+}
+
+/*
+ * Whether all the threads only sleep, join a thread or wait for a child. A little time held back
+ * is left out, as it is for a timer thread, unless it is most of what some thread does.
+ */
+static bool all_threads_sleep(const SpanSet *spans)
+{
+    if (are_sleeps(spans))
+        return true;
+    g_autoptr(SpanSet) own = span_set_largest(spans, key_unless_held_back, NULL);
+    if (amount_share(own->amount, spans->amount) < 1 - MAX_HELD_BACK_SHARE)
+        return false;
+    g_autoptr(GPtrArray) threads = span_set_split_by_thread(spans);
+    for (unsigned i = 0; i < threads->len; i++)
+        if (share_with_key(threads->pdata[i], key_unless_held_back) < MAJORITY)
+            return false;
+    return are_sleeps(own);
+}
+
 /*
  * The unexplained spans without the sleeps of timer threads, which are those that nearly always
  * wait for work. The sleeps are kept if there is no finding yet and all the threads only sleep,
- * join a thread or wait for a child, since a sleep is then what takes the time.
+ * since a sleep is then what takes the time.
  */
 static SpanSet *without_timers(const FindingContext *context)
 {
-    bool keeps_all =
-        share_with_key(context->unexplained, key_unless_sleep_or_join) < 1 - NEARLY_ALL &&
-        context->findings->len == 0 && context->set_aside->items->len == 0;
+    bool keeps_all = context->findings->len == 0 && context->set_aside->items->len == 0 &&
+                     all_threads_sleep(context->unexplained);
     SpanSet *kept = span_set_new(context->profile);
     g_autoptr(GPtrArray) threads = span_set_split_by_thread(context->unexplained);
     for (unsigned i = 0; i < threads->len; i++) {

@@ -133,6 +133,26 @@ TEST(a_sleep_is_reported_if_the_program_does_nothing_else)
     assert_finding(app, 0, "blocked", .tids = "101", .share = 0.99);
 }
 
+TEST(a_brief_wait_for_a_cpu_does_not_hide_a_programs_only_sleep)
+{
+    g_autoptr(ProfileBuilder) app = working_for(4);
+    add_span(app, 3, WORK, .is_queued = true);
+    add_span(app, 93, RETRY, .wait = "sleep");
+    assert_finding(app, 0, "blocked", .site = "retry net.c:30", .share = 0.93);
+}
+
+TEST(timers_are_not_reported_beside_a_thread_that_waits_for_a_cpu)
+{
+    g_autoptr(ProfileBuilder) app = working_for(2);
+    add_span(app, 98, WORK, .is_queued = true);
+    for (pid_t tid = 101; tid <= 112; tid++) {
+        add_thread(app, tid, "timer");
+        add_span(app, 99, "tick timer.c:4", .wait = "sleep");
+        add_span(app, 1, "tick timer.c:5");
+    }
+    assert_findings(app, "Cannot tell");
+}
+
 TEST(a_stopped_process_is_one_finding_wherever_its_threads_are)
 {
     g_autoptr(ProfileBuilder) app = working_for(0);
