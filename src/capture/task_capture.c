@@ -104,17 +104,29 @@ void task_record_stop(Task *task)
         task_record_wakeup(task);
 }
 
+static bool is_readable(const Task *task, uint64_t address)
+{
+    uint8_t byte;
+    return memory_read(task->tid, address, &byte, 1) == 1;
+}
+
+/*
+ * In the middle of an exec, the registers are of a program that is gone, and the copy is empty. It
+ * is also empty if the page at sp is untouched or is being moved, but then both are still mapped.
+ */
+static bool is_of_replaced_program(const Task *task, const OneShotSample *sample)
+{
+    return sample->stack.size == 0 && sample->in_kernel &&
+           !(is_readable(task, sample->registers.pc) && is_readable(task, sample->stack.address));
+}
+
 void task_record_sample(Task *task, OneShotSample sample)
 {
     const Arch *arch = task->process->arch;
     task->status = TASK_SAMPLED;
     task->state = THREAD_RUNNING;
     task->may_have_forked = true;
-    if (sample.stack.size == 0 && sample.in_kernel) {
-        /*
-         * In the middle of an exec, the registers are of a program that is gone. In user code, an
-         * empty copy only means that the page at sp is untouched, or is being moved.
-         */
+    if (is_of_replaced_program(task, &sample)) {
         task_record_failure(task, STACK_NOT_STOPPED);
     } else {
         uint8_t bytes[16];
