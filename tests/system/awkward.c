@@ -215,7 +215,7 @@ TEST(deep_recursion_is_whole_up_to_the_limit_and_marked_past_it)
     ck_assert(!flag_at(thread, "complete"));
     g_autoptr(Program) text = program_run("stackshot -p %d -n 3 -r 100", deeper->pid);
     assert_contains(program_output(text), "limit of 16384 frames");
-    /* One to three stacks are shown, as the spinning line varies. Each folds all its recursion. */
+    ck_assert_uint_lt(count_occurrences(text->out, "\n"), 40);
     assert_contains(text->out, "that frame 16381 more times");
     ck_assert_uint_eq(count_occurrences(text->out, "recurse(depth - 1)"),
                       count_occurrences(text->out, "that frame 16381 more times"));

@@ -5,10 +5,12 @@
 
 static volatile bool spinning;
 
+/* The loop is on one line, so that every snapshot of it has the same stack. */
 FRAME static void *spin(void *unused)
 {
-    for (;;)
-        spinning = true;
+    // clang-format off
+    for (;;) spinning = true;
+    // clang-format on
     return unused;
 }
 
